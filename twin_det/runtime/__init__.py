@@ -1,0 +1,1 @@
+"""Running networks, for both tools: devices, weights files, checkpoints and compiled inference."""

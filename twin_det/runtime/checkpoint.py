@@ -1,0 +1,101 @@
+"""A Detectron2 checkpointer that writes safetensors atomically and runs no code from a file."""
+
+import codecs
+import logging
+import pickle
+from collections import OrderedDict
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from detectron2.checkpoint import DetectionCheckpointer
+from detectron2.modeling import ResNet
+from torch import nn
+
+from ..files.errors import InputError, blame
+from ..files.outputs import write_text
+from .imagenet import imagenet_resnet, is_hub_name
+from .weights import load_weights, save_weights
+
+# iopath logs a traceback when its telemetry back end, which only Meta has, is missing.
+logging.getLogger("iopath").setLevel(logging.CRITICAL)
+
+
+class SafeCheckpointer(DetectionCheckpointer):
+    """Every checkpoint is also a weights file of the given `kind`, which loads by itself.
+
+    It loads those files, `timm/...` ImageNet ResNets, and the arrays in Detectron2's `.pth` and `.pkl` files.
+    """
+
+    def __init__(
+        self, model: nn.Module, save_dir: str, config: Mapping[str, Any], kind: str, **checkpointables: Any
+    ) -> None:
+        super().__init__(model, save_dir, **checkpointables)
+        self.config = config
+        self.kind = kind
+
+    def save(self, name: str, **extra: Any) -> None:
+        if not self.save_dir or not self.save_to_disk:
+            return
+        path = Path(self.save_dir, f"{name}.safetensors")
+        training = {key: item.state_dict() for key, item in self.checkpointables.items()} | extra
+        self.logger.info(f"Saving checkpoint to {path}")
+        save_weights(path, self.model.state_dict(), self.config, self.kind, training=training)
+        write_text(path.with_name("last_checkpoint"), path.name)
+
+    def load(self, path: str, *args: Any, **kwargs: Any) -> dict[str, Any]:
+        if is_hub_name(path):
+            self._load_imagenet(path)
+            return {}
+        if "://" in path:
+            with blame(path, "could not download these weights"):
+                path = self.path_manager.get_local_path(path)
+        if path and not Path(path).is_file():
+            raise InputError(f"{path}: no such weights file")
+        return dict(super().load(path, *args, **kwargs))
+
+    def _load_imagenet(self, name: str) -> None:
+        self.logger.info(f"Loading ImageNet weights {name}")
+        state = imagenet_resnet(name)
+        resnets = [module for module in self.model.modules() if isinstance(module, ResNet)]
+        if not resnets:
+            raise InputError(f"{name}: the model has no ResNet to load these weights into")
+        for resnet in resnets:
+            with blame(name, "does not fit the configured ResNet", KeyError, RuntimeError):
+                wanted = [key for key in resnet.state_dict() if not key.endswith("num_batches_tracked")]
+                resnet.load_state_dict({key: state[key] for key in wanted}, strict=False)
+
+    def _load_file(self, filename: str) -> dict[str, Any]:
+        suffix = Path(filename).suffix.lower()
+        if suffix not in (".pkl", ".pth"):
+            weights = load_weights(filename, self.kind)
+            return {"model": weights.state, **weights.training}
+        with blame(filename, "not a file of plain arrays", pickle.UnpicklingError, EOFError, RuntimeError):
+            if suffix == ".pth":
+                data = torch.load(filename, map_location="cpu", weights_only=True)
+                return {"model": data.get("model", data)}
+            with open(filename, "rb") as file:
+                data = _ArrayReader(file, encoding="latin1").load()
+        if "model" in data and "__author__" in data:
+            return dict(data)
+        blobs = {k: v for k, v in data.get("blobs", data).items() if not k.endswith("_momentum")}
+        return {"model": blobs, "__author__": "Caffe2", "matching_heuristics": True}
+
+
+class _ArrayReader(pickle.Unpickler):
+    """Reads the model zoo's dictionaries of arrays, and refuses every other object."""
+
+    def find_class(self, module: str, name: str) -> Any:
+        allowed = {
+            ("numpy", "_reconstruct"): np.empty(0).__reduce__()[0],
+            ("numpy", "_frombuffer"): np.empty(1).__reduce_ex__(5)[0],
+            ("numpy", "ndarray"): np.ndarray,
+            ("numpy", "dtype"): np.dtype,
+            ("collections", "OrderedDict"): OrderedDict,
+            ("_codecs", "encode"): codecs.encode,
+        }
+        if (key := (module.partition(".")[0], name)) not in allowed:
+            raise pickle.UnpicklingError(f"it asks to run {module}.{name}")
+        return allowed[key]

@@ -1,0 +1,90 @@
+"""Weights files: safetensors, with the config and a format version in the metadata."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from safetensors import SafetensorError, safe_open
+
+from ..files.errors import InputError, blame
+from ..files.outputs import atomic_output
+
+if TYPE_CHECKING:
+    from torch import Tensor
+
+FORMAT_VERSION = 1
+_TRAINING = "training_state/"
+
+
+@dataclass
+class Weights:
+    state: dict[str, "Tensor"]
+    config: dict[str, Any]
+    training: dict[str, Any]  # the optimizer and the like; empty unless the file is a training checkpoint
+
+
+def save_weights(
+    path: Path,
+    state: Mapping[str, "Tensor"],
+    config: Mapping[str, Any],
+    kind: str,
+    *,
+    half: bool = False,
+    training: Mapping[str, Any] | None = None,
+) -> None:
+    """Write a weights file. `kind` names the network; `half` stores its kernels as float16."""
+    from safetensors.torch import save
+
+    tensors = {name: value.half() if half and value.dim() > 1 else value for name, value in state.items()}
+    metadata = {"kind": kind, "format_version": str(FORMAT_VERSION), "config": json.dumps(config)}
+    if training:
+        metadata["training"] = json.dumps(_pack(training, tensors))
+    tensors = {name: value.detach().cpu().contiguous().clone() for name, value in tensors.items()}
+    with atomic_output(path) as scratch:
+        scratch.write_bytes(save(tensors, metadata))
+
+
+def read_config(path: Path | str, kind: str) -> dict[str, Any]:
+    """The config stored in a weights file. This does not import torch."""
+    with blame(path, "not a safetensors weights file", SafetensorError), safe_open(path, "numpy") as file:
+        metadata = file.metadata() or {}
+        if metadata.get("kind") != kind:
+            raise InputError(f"{path}: holds {metadata.get('kind', 'foreign')} weights, not {kind} weights")
+        if int(metadata.get("format_version", 0)) > FORMAT_VERSION:
+            raise InputError(f"{path}: was written by a newer release; upgrade to open it")
+        return dict(json.loads(metadata.get("config", "")))
+
+
+def load_weights(path: Path | str, kind: str) -> Weights:
+    config = read_config(path, kind)
+    with safe_open(path, "pt") as file:
+        tensors = {name: file.get_tensor(name) for name in file.offset_keys()}
+        training = _unpack(json.loads(file.metadata().get("training", '{"dict": []}')), tensors)
+    return Weights({k: v for k, v in tensors.items() if not k.startswith(_TRAINING)}, config, training)
+
+
+def _pack(value: Any, tensors: dict[str, "Tensor"]) -> Any:
+    """Nested state as JSON, with its tensors moved into `tensors` and its integer keys kept."""
+    from torch import Tensor
+
+    if isinstance(value, Tensor):
+        name = f"{_TRAINING}{len(tensors)}"
+        tensors[name] = value
+        return {"tensor": name}
+    if isinstance(value, Mapping):
+        return {"dict": [[key, _pack(item, tensors)] for key, item in value.items()]}
+    if isinstance(value, list | tuple):
+        return [_pack(item, tensors) for item in value]
+    return value
+
+
+def _unpack(value: Any, tensors: dict[str, "Tensor"]) -> Any:
+    if isinstance(value, list):
+        return [_unpack(item, tensors) for item in value]
+    if not isinstance(value, dict):
+        return value
+    if "tensor" in value:
+        return tensors[value["tensor"]]
+    return {key: _unpack(item, tensors) for key, item in value["dict"]}
