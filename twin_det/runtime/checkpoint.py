@@ -35,6 +35,7 @@ class SafeCheckpointer(DetectionCheckpointer):
         super().__init__(model, save_dir, **checkpointables)
         self.config = config
         self.kind = kind
+        self._unfilled: list[str] = []
 
     def save(self, name: str, **extra: Any) -> None:
         if not self.save_dir or not self.save_to_disk:
@@ -56,6 +57,16 @@ class SafeCheckpointer(DetectionCheckpointer):
             raise InputError(f"{path}: no such weights file")
         return dict(super().load(path, *args, **kwargs))
 
+    def load_whole(self, path: str) -> None:
+        """Load weights for inference, where a layer left at its random start would be a wrong result."""
+        self.load(path, checkpointables=[])
+        if self._unfilled:
+            raise InputError(f"{path}: does not fit the configured model, at {self._unfilled[0]} for one")
+
+    def _log_incompatible_keys(self, incompatible: Any) -> None:
+        self._unfilled = [name for name, *_ in incompatible.incorrect_shapes] + incompatible.missing_keys
+        super()._log_incompatible_keys(incompatible)
+
     def _load_imagenet(self, name: str) -> None:
         self.logger.info(f"Loading ImageNet weights {name}")
         state = imagenet_resnet(name)
@@ -63,6 +74,8 @@ class SafeCheckpointer(DetectionCheckpointer):
         if not resnets:
             raise InputError(f"{name}: the model has no ResNet to load these weights into")
         for resnet in resnets:
+            if resnet.stem.in_channels == 1:  # a grey image is the same in R, G and B
+                state["stem.conv1.weight"] = state["stem.conv1.weight"].sum(1, keepdim=True)
             with blame(name, "does not fit the configured ResNet", KeyError, RuntimeError):
                 wanted = [key for key in resnet.state_dict() if not key.endswith("num_batches_tracked")]
                 resnet.load_state_dict({key: state[key] for key in wanted}, strict=False)

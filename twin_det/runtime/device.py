@@ -18,3 +18,10 @@ def pick_device(name: str | torch.device | None = None) -> torch.device:
     if device.type == "cuda" and (device.index or 0) >= torch.cuda.device_count():
         raise InputError(f"device {name!r}: PyTorch sees {torch.cuda.device_count()} CUDA devices; use cpu")
     return device
+
+
+def fast_half_precision(device: torch.device) -> torch.dtype | None:
+    """The 16-bit type that is faster than float32 on `device`, if it has one."""
+    if device.type == "cuda":
+        return torch.bfloat16 if torch.cuda.get_device_capability(device)[0] >= 8 else torch.float16
+    return torch.bfloat16 if torch.cpu._is_avx512_bf16_supported() else None

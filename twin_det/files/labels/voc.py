@@ -16,16 +16,16 @@ def is_voc(path: Path) -> bool:
     return any(parent.name.lower() == "imagesets" for parent in path.absolute().parents[:2])
 
 
-def read_voc(path: Path, split: str = "train", origin: int = 1) -> LabelSet:
+def read_voc(path: Path, split: str | None = "train", origin: int = 1) -> LabelSet:
     """Read a VOC folder, or the part of it that a file under `ImageSets` lists.
 
-    `origin` is the number of the first pixel. With VOC's own 1, `xmax` is the box's last pixel; with 0 it is
-    the box's right edge. An image with no XML file has no objects.
+    With no `split`, a folder is read whole. `origin` is the number of the first pixel: with VOC's own 1,
+    `xmax` is the box's last pixel, and with 0 its right edge. An image with no XML file has no objects.
     """
     if path.is_dir():
         root = path
         sets = child(root, "ImageSets")
-        listing = sets and child(child(sets, "Main") or sets, *_IMAGE_SETS[split])
+        listing = child(child(sets, "Main") or sets, *_IMAGE_SETS[split]) if sets and split else None
     else:
         root = next(p.parent for p in path.absolute().parents if p.name.lower() == "imagesets")
         listing = path

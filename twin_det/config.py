@@ -1,0 +1,91 @@
+"""The detector's config keys."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from detectron2.config import CfgNode, get_cfg
+
+from . import modeling  # noqa: F401  (registers the architectures that a config can name)
+from .files.config import merge_config
+from .runtime.device import pick_device
+
+
+def add_twin_config(cfg: CfgNode) -> None:
+    """Add the detector's keys to a Detectron2 config. The defaults are the paper's method."""
+    # Filled in from the training labels, as is MODEL.RETINANET.NUM_CLASSES.
+    cfg.MODEL.CLASS_NAMES = ["ship"]
+
+    twin = cfg.MODEL.TWIN = CfgNode()
+    # What inference takes its scores and its boxes from: "mean", "first" or "second".
+    twin.SCORES_FROM = "mean"
+    twin.BOXES_FROM = "mean"
+    # Weights of each branch's own classification and box losses.
+    twin.CLS_WEIGHT = 1.0
+    twin.BOX_WEIGHT = 1.0
+    # Which anchors learn a ship. "iou": RetinaNet's overlap thresholds, with a score target of 1.
+    # "aligned": the TOP_K that already predict it best, with their IoU as the score target (as in TOOD).
+    twin.ASSIGNMENT = "iou"
+    twin.TOP_K = 10
+
+    # Regression reverse convergence loss. A weight of 0 turns it off.
+    twin.RRC = CfgNode()
+    twin.RRC.WEIGHT = 1.0
+    # The convergence term: "l1" (the paper's best) or "l2" (its Eq. 2, the Euclidean distance).
+    twin.RRC.DISTANCE = "l1"
+    # Residuals shorter than this count as this long in the cosine, which bounds its gradient by 1 / EPS.
+    twin.RRC.EPS = 0.01
+
+    # Classification mutual learning loss. A weight of 0 turns it off.
+    twin.CML = CfgNode()
+    twin.CML.WEIGHT = 1.0
+    # A score's error: "l1" (the paper's best) or "l2" (its Eq. 5, the squared error).
+    twin.CML.DISTANCE = "l1"
+    # A branch pays where its error plus this margin exceeds the other's.
+    twin.CML.MARGIN = 0.0
+
+    sar = cfg.INPUT.SAR = CfgNode()
+    # Side of the square training crops. With 0, whole images are resized by INPUT.MIN_SIZE_TRAIN instead.
+    sar.CROP_SIZE = 0
+    # Share of crops that are a mosaic of four pieces.
+    sar.MOSAIC = 0.0
+    # Share of pieces placed on a ship; the others fall anywhere.
+    sar.ON_SHIP = 0.75
+    # Share of pieces taken from the more cluttered of two images, which shows harbours more often.
+    sar.PREFER_CLUTTER = 0.0
+    # Standard deviation of the logarithm of a piece's zoom.
+    sar.SCALE_JITTER = 0.0
+    # Use all 8 flips and quarter turns, since radar images have no "up". False: INPUT.RANDOM_FLIP.
+    sar.DIHEDRAL = False
+    # Shares of images that get a random gain and gamma; extra speckle; coarser resolution; side lobes.
+    sar.GAIN = 0.0
+    sar.SPECKLE = 0.0
+    sar.BLUR = 0.0
+    sar.SIDE_LOBES = 0.0
+    # How far right of and below its label a ship lies on average, in pixels. Flips and zooms keep this
+    # habit of the labels, where they would otherwise turn it into noise.
+    sar.LABEL_OFFSET = (0.0, 0.0)
+
+    # "SGD" or "AdamW".
+    cfg.SOLVER.OPTIMIZER = "SGD"
+    # Length of training in passes over the data, and the epochs at which the rate falls. They apply while
+    # SOLVER.MAX_ITER is -1 and SOLVER.STEPS is empty, as in this project's configs.
+    cfg.SOLVER.EPOCHS = 0
+    cfg.SOLVER.EPOCH_STEPS = ()
+    # Decay of the running average of the weights, which is what is evaluated and kept. 0 turns it off.
+    cfg.SOLVER.AVERAGE_DECAY = 0.0
+
+    # The score from which `twin-det detect` and `ShipDetector` report a ship, unless told otherwise.
+    cfg.TEST.THRESHOLD = 0.5
+
+    # Detectron2's defaults that do not suit ships.
+    cfg.MODEL.DEVICE = pick_device().type
+    cfg.MODEL.RETINANET.NUM_CLASSES = 1
+    cfg.DATALOADER.FILTER_EMPTY_ANNOTATIONS = False
+    cfg.TEST.DETECTIONS_PER_IMAGE = 100_000
+
+
+def load_config(file: Path | str | None = None, overrides: Sequence[str] = ()) -> CfgNode:
+    """The defaults, then a YAML file, then KEY VALUE pairs."""
+    cfg = get_cfg()
+    add_twin_config(cfg)
+    return merge_config(cfg, file, overrides)

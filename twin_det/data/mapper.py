@@ -1,0 +1,157 @@
+"""From labelled images to one augmented training example."""
+
+from typing import Any
+
+import cv2
+import numpy as np
+import torch
+from detectron2.config import CfgNode
+from detectron2.structures import Boxes, Instances
+from numpy.random import Generator
+
+from ..files.errors import InputError
+from ..files.images import read_image
+from ..files.labels.records import Record
+from . import radar
+
+_MIN_VISIBLE = 0.25  # a ship with a smaller share of its box inside a crop loses its label
+_CACHE_PIXELS = 400_000_000  # a training set smaller than this is decoded only once
+
+
+def read_record(record: Record, image_format: str) -> np.ndarray:
+    """The record's image as H×W×C uint8, in the "RGB", "BGR" or "L" format."""
+    image = read_image(record["file_name"])
+    if image.shape[:2] != (record["height"], record["width"]):
+        raise InputError(
+            f"{record['file_name']}: is {image.shape[1]}×{image.shape[0]} pixels, but its labels were made "
+            f"for {record['width']}×{record['height']}"
+        )
+    if image_format == "L":
+        return cv2.cvtColor(image, cv2.COLOR_RGB2GRAY)[..., None]
+    return image if image_format == "RGB" else np.ascontiguousarray(image[..., ::-1])
+
+
+class SarMapper:
+    """Makes training examples that depend on the generator they are given, and on nothing else."""
+
+    def __init__(self, cfg: CfgNode, records: list[Record]) -> None:
+        self.input = cfg.INPUT
+        self.sar = cfg.INPUT.SAR
+        self.records = records
+        pixels = sum(r["width"] * r["height"] for r in records) * len(cfg.MODEL.PIXEL_MEAN)
+        self.cache: dict[int, np.ndarray] | None = {} if pixels < _CACHE_PIXELS else None
+        self.clutter: dict[int, float] = {}
+
+    def __call__(self, index: int, rng: Generator) -> dict[str, Any]:
+        image, objects = self._crop(index, rng) if self.sar.CROP_SIZE else self._whole(index, rng)
+        instances = Instances(image.shape[:2])
+        instances.gt_boxes = Boxes(torch.from_numpy(objects[:, :4] - np.tile(self.sar.LABEL_OFFSET, 2)))
+        instances.gt_classes = torch.from_numpy(objects[:, 4]).long()
+        return {"image": torch.from_numpy(image).permute(2, 0, 1), "instances": instances}
+
+    def _whole(self, index: int, rng: Generator) -> tuple[np.ndarray, np.ndarray]:
+        size = np.array([self.records[index]["width"], self.records[index]["height"]])
+        sides = self.input.MIN_SIZE_TRAIN
+        short = (
+            rng.integers(*sides, endpoint=True)
+            if self.input.MIN_SIZE_TRAIN_SAMPLING == "range"
+            else rng.choice(sides)
+        )
+        zoom = min(short / size.min(), self.input.MAX_SIZE_TRAIN / size.max()) if short else 1.0
+        linear = zoom * self._turn(rng)
+        return self._warp(index, linear, size / 2, np.rint(np.abs(linear) @ size).astype(int), rng)
+
+    def _crop(self, index: int, rng: Generator) -> tuple[np.ndarray, np.ndarray]:
+        side = self.sar.CROP_SIZE
+        if rng.random() >= self.sar.MOSAIC:
+            return self._piece(index, np.array([side, side]), rng)
+        x, y = rng.integers(side // 4, 3 * side // 4, 2)
+        corners = ((0, 0, x, y), (x, 0, side, y), (0, y, x, side), (x, y, side, side))
+        indices = (index, *rng.integers(len(self.records), size=3))
+        pieces, objects = [], []
+        for source, (x1, y1, x2, y2) in zip(indices, corners, strict=True):
+            piece, found = self._piece(source, np.array([x2 - x1, y2 - y1]), rng)
+            pieces.append(piece)
+            objects.append(found + np.array([x1, y1, x1, y1, 0]))
+        return np.vstack([np.hstack(pieces[:2]), np.hstack(pieces[2:])]), np.vstack(objects)
+
+    def _piece(self, index: int, size: np.ndarray, rng: Generator) -> tuple[np.ndarray, np.ndarray]:
+        if rng.random() < self.sar.PREFER_CLUTTER:
+            index = max(index, int(rng.integers(len(self.records))), key=self._clutter)
+        spread = self.sar.SCALE_JITTER * rng.normal(size=3).clip(-2.5, 2.5)
+        linear = self._turn(rng) * np.exp(spread[0] + spread[1:] / 4)
+        extent = np.abs(np.linalg.inv(linear)) @ size  # of the piece, in the source's pixels
+        whole = np.array([self.records[index]["width"], self.records[index]["height"]])
+        ships = self._objects(index)
+        if len(ships) and rng.random() < self.sar.ON_SHIP:
+            ship = rng.choice(ships)
+            slack = np.maximum(extent - (ship[2:4] - ship[:2]), extent / 4)
+            centre = (ship[:2] + ship[2:4]) / 2 + slack * rng.uniform(-0.55, 0.55, 2)
+        else:
+            centre = whole * rng.random(2)
+        margin = np.minimum(extent, whole) / 2
+        return self._warp(index, linear, centre.clip(margin, whole - margin), size, rng)
+
+    def _turn(self, rng: Generator) -> np.ndarray:
+        if self.sar.DIHEDRAL:
+            return rng.permutation(np.diag(rng.choice([-1.0, 1.0], 2)))
+        axes = np.array([self.input.RANDOM_FLIP == name for name in ("horizontal", "vertical")])
+        return np.diag(np.where(axes & (rng.random() < 0.5), -1.0, 1.0))
+
+    def _warp(
+        self, index: int, linear: np.ndarray, centre: np.ndarray, size: np.ndarray, rng: Generator
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The view of `size` pixels around `centre`, and the objects in it as x1, y1, x2, y2, class."""
+        shift = size / 2 - linear @ centre
+        # Boxes count from a pixel's corner, and OpenCV from its centre.
+        matrix = np.column_stack([linear, shift + linear.sum(1) / 2 - 0.5])
+        zoomed_in = np.abs(np.linalg.det(linear)) > 1.01
+        edge = cv2.BORDER_CONSTANT if self.sar.CROP_SIZE else cv2.BORDER_REPLICATE
+        flags = cv2.INTER_CUBIC if zoomed_in and self.sar.CROP_SIZE else cv2.INTER_LINEAR
+        image = np.atleast_3d(cv2.warpAffine(self._image(index), matrix, size.tolist(), None, flags, edge))
+
+        objects = self._objects(index)
+        full = np.sort(objects[:, :4].reshape(-1, 2, 2) @ linear.T + shift, axis=1)
+        seen = full.clip(0, size)
+        keep = np.diff(seen, axis=1).prod((1, 2)) > _MIN_VISIBLE * np.diff(full, axis=1).prod((1, 2))
+        objects = np.column_stack([seen.reshape(-1, 4), objects[:, 4]])[keep]
+        return self._other_radar(image, objects[:, :4], rng), objects
+
+    def _other_radar(self, image: np.ndarray, boxes: np.ndarray, rng: Generator) -> np.ndarray:
+        amplitude = image.astype(np.float32)
+        if rng.random() < self.sar.SIDE_LOBES:
+            amplitude = radar.side_lobes(amplitude, boxes, rng)
+        for share, change in (
+            (self.sar.BLUR, radar.blur),
+            (self.sar.SPECKLE, radar.speckle),
+            (self.sar.GAIN, radar.gain),
+        ):
+            if rng.random() < share:
+                amplitude = np.atleast_3d(change(amplitude, rng))
+        return np.rint(amplitude.clip(0, 255)).astype(np.uint8)
+
+    def _image(self, index: int) -> np.ndarray:
+        if self.cache is None:
+            return read_record(self.records[index], self.input.FORMAT)
+        if index not in self.cache:
+            self.cache[index] = read_record(self.records[index], self.input.FORMAT)
+        return self.cache[index]
+
+    def _objects(self, index: int) -> np.ndarray:
+        labelled = [
+            [*a["bbox"], a["category_id"]] for a in self.records[index]["annotations"] if not a["iscrowd"]
+        ]
+        objects = np.array(labelled, float).reshape(-1, 5)
+        objects[:, :2] += self.sar.LABEL_OFFSET
+        objects[:, 2:4] += objects[:, :2]
+        return objects
+
+    def _clutter(self, index: int) -> float:
+        """How uneven an image is outside its ships: low on open sea, high in a harbour."""
+        if index not in self.clutter:
+            image = self._image(index).copy()
+            sea = np.median(image)
+            for x1, y1, x2, y2 in self._objects(index)[:, :4].astype(int).clip(0):
+                image[y1:y2, x1:x2] = sea
+            self.clutter[index] = float(cv2.blur(image, (9, 9)).std())
+        return self.clutter[index]

@@ -1,0 +1,102 @@
+"""One run of `train_net.py`: settle the config, then train or evaluate."""
+
+import json
+import math
+import os
+import secrets
+from argparse import Namespace
+from pathlib import Path
+from typing import Any
+
+from detectron2.config import CfgNode
+from detectron2.engine import default_setup
+from detectron2.utils import comm
+
+from ..config import load_config
+from ..data.datasets import load_training_set
+from ..files.errors import InputError, blame
+from ..files.labels.records import Record
+from ..files.outputs import write_text
+from ..runtime.checkpoint import SafeCheckpointer
+from ..runtime.device import pick_device
+from ..runtime.imagenet import is_hub_name
+from ..runtime.weights import read_config
+from .evaluation import evaluate, evaluation_records
+from .trainer import KIND, Trainer
+
+
+def run(args: Namespace) -> dict[str, Any]:
+    """Returns the COCO metrics of each of `DATASETS.TEST`."""
+    cfg = load_config(args.config_file, args.opts or [])
+    cfg.MODEL.DEVICE = str(pick_device(cfg.MODEL.DEVICE))
+    results = _evaluate_only(cfg, args) if args.eval_only else _train(cfg, args)
+    if comm.is_main_process() and results:
+        write_text(Path(cfg.OUTPUT_DIR, "inference", "results.json"), json.dumps(results, indent=1))
+    return results
+
+
+def _train(cfg: CfgNode, args: Namespace) -> dict[str, Any]:
+    last = _last_checkpoint(cfg)
+    if last and not args.resume:
+        raise InputError(f"{cfg.OUTPUT_DIR}: holds an earlier run; add --resume, or set another OUTPUT_DIR")
+    labels = load_training_set(cfg.DATASETS.TRAIN)
+    _set_classes(cfg, labels.classes)
+    _set_schedule(cfg, labels.records)
+    if cfg.SEED < 0:
+        cfg.SEED = read_config(last, KIND)["SEED"] if last else comm.all_gather(secrets.randbits(31))[0]
+    if cfg.MODEL.DEVICE == "cpu":
+        # Loader processes would only take cores from the network.
+        cfg.DATALOADER.NUM_WORKERS = min(cfg.DATALOADER.NUM_WORKERS, (os.cpu_count() or 1) // 8)
+    for name in cfg.DATASETS.TEST:
+        evaluation_records(cfg, name)  # fail now, rather than when training ends
+    _setup(cfg, args)
+
+    with blame(args.config_file, "cannot build this model", KeyError, AssertionError):
+        trainer = Trainer(cfg, labels.records)
+    trainer.resume_or_load(args.resume)
+    trainer.train()
+    return trainer.results
+
+
+def _evaluate_only(cfg: CfgNode, args: Namespace) -> dict[str, Any]:
+    """Evaluates the weights named on the command line or in the config, or else the run's last checkpoint."""
+    weights = cfg.MODEL.WEIGHTS
+    backbone_only = not weights or is_hub_name(weights) or "ImageNetPretrained" in weights
+    if backbone_only or args.resume:
+        weights = _last_checkpoint(cfg)
+        if not weights:
+            raise InputError(f"{cfg.OUTPUT_DIR}: holds no checkpoint; train first, or add MODEL.WEIGHTS FILE")
+    if Path(weights).suffix.lower() == ".safetensors":
+        _set_classes(cfg, read_config(weights, KIND)["MODEL"]["CLASS_NAMES"])
+    _setup(cfg, args)
+
+    model = Trainer.build_model(cfg)
+    SafeCheckpointer(model, "", cfg, KIND).load_whole(str(weights))
+    return evaluate(cfg, model)
+
+
+def _last_checkpoint(cfg: CfgNode) -> Path | None:
+    tag = Path(cfg.OUTPUT_DIR, "last_checkpoint")
+    return tag.with_name(tag.read_text().strip()) if tag.exists() else None
+
+
+def _set_classes(cfg: CfgNode, classes: list[str]) -> None:
+    cfg.MODEL.CLASS_NAMES, cfg.MODEL.RETINANET.NUM_CLASSES = classes, len(classes)
+
+
+def _set_schedule(cfg: CfgNode, records: list[Record]) -> None:
+    solver = cfg.SOLVER
+    per_epoch = len(records) / solver.IMS_PER_BATCH
+    if solver.EPOCHS and solver.MAX_ITER < 0:
+        solver.MAX_ITER = math.ceil(solver.EPOCHS * per_epoch)
+    if solver.MAX_ITER < 1:
+        raise InputError("set SOLVER.EPOCHS or SOLVER.MAX_ITER")
+    if solver.EPOCHS and not solver.STEPS:
+        steps = {round(solver.MAX_ITER * epoch / solver.EPOCHS) for epoch in solver.EPOCH_STEPS}
+        solver.STEPS = tuple(sorted(step for step in steps if 0 < step < solver.MAX_ITER))
+    solver.WARMUP_ITERS = min(solver.WARMUP_ITERS, solver.MAX_ITER // 3)
+
+
+def _setup(cfg: CfgNode, args: Namespace) -> None:
+    cfg.freeze()
+    default_setup(cfg, args)

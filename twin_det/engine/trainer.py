@@ -1,0 +1,123 @@
+"""The detector's trainer."""
+
+import time
+import weakref
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, nullcontext
+from typing import Any
+
+import torch
+from detectron2.config import CfgNode
+from detectron2.engine import DefaultTrainer, HookBase, hooks
+from detectron2.modeling import build_model
+from detectron2.solver import get_default_optimizer_params
+from detectron2.solver.build import maybe_add_gradient_clipping
+from detectron2.utils import comm
+from torch import nn
+
+from ..data import build_train_loader
+from ..files.config import merge_config
+from ..files.errors import InputError
+from ..files.labels.records import Record
+from ..runtime.checkpoint import SafeCheckpointer
+from ..runtime.device import fast_half_precision
+from .averaging import WeightAverage
+from .evaluation import evaluate
+
+KIND = "twin_det"
+
+
+class Trainer(DefaultTrainer):
+    """Detectron2's trainer, with mixed precision on the CPU too and a resume that changes nothing."""
+
+    def __init__(self, cfg: CfgNode, records: list[Record]) -> None:
+        self.records, self.stored_config = records, cfg
+        self.results: dict[str, Any] = {}
+        device = torch.device(cfg.MODEL.DEVICE)
+        half = fast_half_precision(device) if cfg.SOLVER.AMP.ENABLED else None
+        # `run_step` does the mixed precision, because Detectron2's own needs CUDA.
+        super().__init__(merge_config(cfg.clone(), overrides=["SOLVER.AMP.ENABLED", "False"]))
+        self.autocast = torch.autocast(device.type, half, enabled=half is not None)
+        self.scaler = torch.amp.GradScaler(device.type, enabled=half == torch.float16)
+
+    @classmethod
+    def build_model(cls, cfg: CfgNode) -> nn.Module:
+        return build_model(cfg).to(memory_format=torch.channels_last)
+
+    @classmethod
+    def build_optimizer(cls, cfg: CfgNode, model: nn.Module) -> torch.optim.Optimizer:
+        solver = cfg.SOLVER
+        if solver.OPTIMIZER.lower() == "sgd":
+            return super().build_optimizer(cfg, model)
+        if solver.OPTIMIZER.lower() != "adamw":
+            raise InputError(f"SOLVER.OPTIMIZER is {solver.OPTIMIZER!r}; expected SGD or AdamW")
+        groups = get_default_optimizer_params(
+            model, solver.BASE_LR, weight_decay_norm=solver.WEIGHT_DECAY_NORM
+        )
+        return maybe_add_gradient_clipping(cfg, torch.optim.AdamW)(
+            groups, solver.BASE_LR, weight_decay=solver.WEIGHT_DECAY, fused=True
+        )
+
+    def build_train_loader(self, cfg: CfgNode) -> Iterator[list[Record]]:
+        # A generator: it starts at the first step, by when a resumed run knows where it is.
+        yield from build_train_loader(cfg, self.records, self.start_iter)
+
+    def build_hooks(self) -> list[HookBase | None]:
+        cfg = self.cfg
+        self.checkpointer = SafeCheckpointer(
+            self.model, cfg.OUTPUT_DIR, self.stored_config, KIND, trainer=weakref.proxy(self)
+        )
+        decay = cfg.SOLVER.AVERAGE_DECAY
+        self.average = WeightAverage(self.checkpointer.model, decay) if decay else None
+        main = comm.is_main_process()
+        return [
+            hooks.IterationTimer(),
+            hooks.LRScheduler(),
+            self.average,
+            hooks.CallbackHook(after_step=Trainer._save_if_due) if main else None,
+            hooks.EvalHook(cfg.TEST.EVAL_PERIOD, self._evaluate),
+            hooks.PeriodicWriter(self.build_writers()) if main else None,
+        ]
+
+    def resume_or_load(self, resume: bool = True) -> None:
+        super().resume_or_load(resume)
+        if self.start_iter and self.average:
+            self.average.swap()  # a checkpoint's model is the average
+
+    def run_step(self) -> None:
+        start = time.perf_counter()
+        batch = next(self._trainer._data_loader_iter)
+        data_time = time.perf_counter() - start
+        with self.autocast:
+            losses = self.model(batch)
+        self.optimizer.zero_grad()
+        self.scaler.scale(sum(losses.values())).backward()
+        self._trainer._write_metrics(losses, data_time)
+        self.scaler.unscale_(self.optimizer)
+        self.scaler.step(self.optimizer)
+        self.scaler.update()
+
+    def state_dict(self) -> dict[str, Any]:
+        normalizer = getattr(self.checkpointer.model, "loss_normalizer", None)
+        return super().state_dict() | {"scaler": self.scaler.state_dict(), "loss_normalizer": normalizer}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        super().load_state_dict(state)
+        if state["scaler"]:
+            self.scaler.load_state_dict(state["scaler"])
+        if state["loss_normalizer"] is not None:
+            self.checkpointer.model.loss_normalizer = state["loss_normalizer"]
+
+    def _averaged(self) -> AbstractContextManager[None]:
+        return self.average.applied() if self.average else nullcontext()
+
+    def _save_if_due(self) -> None:
+        last = self.iter + 1 == self.max_iter
+        if last or (self.iter + 1) % self.cfg.SOLVER.CHECKPOINT_PERIOD == 0:
+            with self._averaged():
+                self.checkpointer.save("model_final" if last else f"model_{self.iter:07d}")
+
+    def _evaluate(self) -> dict[str, Any]:
+        with self._averaged():
+            self.results = evaluate(self.cfg, self.model)
+        return self.results

@@ -1,0 +1,8 @@
+"""The networks and their losses. Importing this registers them with Detectron2."""
+
+from .backbone import build_lite_resnet_fpn_backbone
+from .head import TwinHead
+from .losses import cml_loss, rrc_loss
+from .retinanet import TwinRetinaNet
+
+__all__ = ["TwinHead", "TwinRetinaNet", "build_lite_resnet_fpn_backbone", "cml_loss", "rrc_loss"]

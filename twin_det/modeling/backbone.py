@@ -1,0 +1,32 @@
+"""A feature pyramid on a truncated ResNet."""
+
+from detectron2.config import CfgNode
+from detectron2.layers import Conv2d, ShapeSpec, get_norm
+from detectron2.modeling import BACKBONE_REGISTRY, FPN, build_resnet_backbone
+from torch import Tensor, nn
+
+
+class _CoarserLevel(nn.Module):
+    """One more level, for the largest ships, at a fraction of the cost of another ResNet stage."""
+
+    num_levels = 1
+
+    def __init__(self, in_feature: str, in_channels: int, out_channels: int, norm: str) -> None:
+        super().__init__()
+        self.in_feature = in_feature
+        self.conv = Conv2d(
+            in_channels, out_channels, 3, 2, 1, bias=not norm, norm=get_norm(norm, out_channels)
+        )
+
+    def forward(self, features: Tensor) -> list[Tensor]:
+        return [self.conv(features)]
+
+
+@BACKBONE_REGISTRY.register()
+def build_lite_resnet_fpn_backbone(cfg: CfgNode, input_shape: ShapeSpec) -> FPN:
+    """A pyramid over `MODEL.FPN.IN_FEATURES`, plus one level above the last of them."""
+    fpn = cfg.MODEL.FPN
+    resnet = build_resnet_backbone(cfg, input_shape)
+    last = fpn.IN_FEATURES[-1]
+    top = _CoarserLevel(last, resnet.output_shape()[last].channels, fpn.OUT_CHANNELS, fpn.NORM)
+    return FPN(resnet, fpn.IN_FEATURES, fpn.OUT_CHANNELS, norm=fpn.NORM, top_block=top)

@@ -1,0 +1,48 @@
+"""The paper's two losses. Both return float32 sums; divide them by the number of positive anchors."""
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+DISTANCES = ("l1", "l2")
+
+
+def rrc_loss(
+    first: Tensor, second: Tensor, target: Tensor, distance: str = "l1", eps: float = 0.01
+) -> Tensor:
+    """Regression reverse convergence (Eq. 2), on the (positives, 4) box offsets of the two branches.
+
+    The cosine of the two residuals sends the branches to opposite sides of the label, and their distance
+    ("l1" or the Euclidean "l2") draws them together. The cosine's gradient grows as 1 / residual, so
+    residuals shorter than `eps` count as that long.
+    """
+    _check(distance)
+    first, second, target = first.float(), second.float(), target.float()
+    cosine = F.normalize(first - target, dim=-1, eps=eps) * F.normalize(second - target, dim=-1, eps=eps)
+    apart = torch.linalg.vector_norm(first - second, ord=1 if distance == "l1" else 2, dim=-1)
+    return cosine.sum() + apart.sum()
+
+
+def cml_loss(
+    first: Tensor, second: Tensor, target: Tensor, distance: str = "l1", margin: float = 0.0
+) -> Tensor:
+    """Classification mutual learning (Eq. 5), on the two branches' probabilities for each anchor and class.
+
+    Each branch is once the student. It pays its error ("l1" or the squared "l2") wherever that error plus
+    `margin` exceeds the teacher's, so on a tie with no margin neither pays.
+    """
+    _check(distance)
+    errors = torch.stack([first.float(), second.float()]) - target.float()
+    errors = errors.abs() if distance == "l1" else errors.square()
+    return (errors * (errors + margin > errors.flip(0))).sum()
+
+
+def quality_focal_loss(logits: Tensor, target: Tensor, gamma: float) -> Tensor:
+    """The focal loss for targets between 0 and 1 (Li et al. 2020, Generalized Focal Loss), summed."""
+    entropy = F.binary_cross_entropy_with_logits(logits, target, reduction="none")
+    return (entropy * (logits.sigmoid() - target).abs().pow(gamma)).sum()
+
+
+def _check(distance: str) -> None:
+    if distance not in DISTANCES:
+        raise ValueError(f"distance must be one of {DISTANCES}, not {distance!r}")

@@ -1,0 +1,171 @@
+"""RetinaNet with twin branches."""
+
+from typing import Any
+
+import torch
+import torch.nn.functional as F
+from detectron2.config import CfgNode, configurable
+from detectron2.modeling import META_ARCH_REGISTRY, RetinaNet
+from detectron2.structures import Boxes, ImageList, Instances
+from detectron2.utils.events import get_event_storage
+from fvcore.nn import giou_loss, sigmoid_focal_loss, smooth_l1_loss
+from torch import Tensor
+
+from ..files.errors import InputError
+from .assignment import assign_aligned
+from .head import TwinHead, choose_branch
+from .losses import DISTANCES, cml_loss, quality_focal_loss, rrc_loss
+
+_SOURCES = ("mean", "first", "second")
+
+
+@META_ARCH_REGISTRY.register()
+class TwinRetinaNet(RetinaNet):
+    """Each branch has RetinaNet's losses, RRC and CML join the two, and inference takes their mean."""
+
+    @configurable
+    def __init__(
+        self,
+        *,
+        scores_from: str = "mean",
+        boxes_from: str = "mean",
+        cls_weight: float = 1.0,
+        box_weight: float = 1.0,
+        assignment: str = "iou",
+        top_k: int = 10,
+        rrc_weight: float = 1.0,
+        rrc_distance: str = "l1",
+        rrc_eps: float = 0.01,
+        cml_weight: float = 1.0,
+        cml_distance: str = "l1",
+        cml_margin: float = 0.0,
+        **retinanet: Any,
+    ) -> None:
+        """`add_twin_config` explains these arguments. The rest are `RetinaNet`'s, with a `TwinHead`."""
+        super().__init__(**retinanet)
+        self.scores_from = _one_of("SCORES_FROM", scores_from, _SOURCES)
+        self.boxes_from = _one_of("BOXES_FROM", boxes_from, _SOURCES)
+        self.assignment = _one_of("ASSIGNMENT", assignment, ("iou", "aligned"))
+        self.rrc_distance = _one_of("RRC.DISTANCE", rrc_distance, DISTANCES)
+        self.cml_distance = _one_of("CML.DISTANCE", cml_distance, DISTANCES)
+        self.box_loss = _one_of("BBOX_REG_LOSS_TYPE", self.box_reg_loss_type, ("smooth_l1", "giou"))
+        self.cls_weight, self.box_weight, self.top_k = cls_weight, box_weight, top_k
+        self.rrc_weight, self.rrc_eps = rrc_weight, rrc_eps
+        self.cml_weight, self.cml_margin = cml_weight, cml_margin
+
+    @classmethod
+    def from_config(cls, cfg: CfgNode) -> dict[str, Any]:
+        arguments = dict(super().from_config(cfg))
+        shapes = arguments["backbone"].output_shape()
+        twin = cfg.MODEL.TWIN
+        return arguments | {
+            "head": TwinHead(cfg, [shapes[name] for name in arguments["head_in_features"]]),
+            "scores_from": twin.SCORES_FROM,
+            "boxes_from": twin.BOXES_FROM,
+            "cls_weight": twin.CLS_WEIGHT,
+            "box_weight": twin.BOX_WEIGHT,
+            "assignment": twin.ASSIGNMENT,
+            "top_k": twin.TOP_K,
+            "rrc_weight": twin.RRC.WEIGHT,
+            "rrc_distance": twin.RRC.DISTANCE,
+            "rrc_eps": twin.RRC.EPS,
+            "cml_weight": twin.CML.WEIGHT,
+            "cml_distance": twin.CML.DISTANCE,
+            "cml_margin": twin.CML.MARGIN,
+        }
+
+    def forward_training(
+        self,
+        images: ImageList,
+        features: list[Tensor],
+        predictions: tuple[Tensor, Tensor],
+        gt_instances: list[Instances],
+    ) -> dict[str, Tensor]:
+        logits, deltas = (output.float() for output in predictions)
+        anchors = Boxes.cat(self.anchor_generator(features)).tensor
+        with torch.autocast(logits.device.type, enabled=False):
+            labels, boxes, quality = self._assign(anchors, logits.detach(), deltas.detach(), gt_instances)
+            positive = (labels >= 0) & (labels < self.num_classes)
+            count = positive.sum().item()
+            get_event_storage().put_scalar("num_pos_anchors", count / len(labels))
+            # With scores that aim at the IoU, an anchor counts as much as its target.
+            mass = quality[positive]
+            normalizer = self._ema_update("loss_normalizer", max(mass.sum().item(), 1), 100)
+
+            counted = labels >= 0
+            scores = F.one_hot(labels[counted], self.num_classes + 1)[:, :-1] * quality[counted][:, None]
+            anchors = anchors[positive.nonzero()[:, 1]]
+            losses = self._score_losses(logits[:, counted], scores)
+            losses |= self._box_losses(deltas[:, positive], anchors, boxes[positive], mass)
+        return {name: loss / normalizer for name, loss in losses.items()}
+
+    def _assign(
+        self, anchors: Tensor, logits: Tensor, deltas: Tensor, gt_instances: list[Instances]
+    ) -> tuple[Tensor, ...]:
+        """Each anchor's class (-1 to ignore it), box and score target. Both branches learn the same ones."""
+        if self.assignment == "iou":
+            labels, boxes = map(torch.stack, self.label_anchors([Boxes(anchors)], gt_instances))
+            return labels, boxes, torch.ones_like(labels, dtype=torch.float32)
+        per_image = [
+            assign_aligned(
+                anchors, scores, self.box2box_transform.apply_deltas(offsets, anchors), truth, self.top_k
+            )
+            for scores, offsets, truth in zip(
+                logits.sigmoid().mean(0), deltas.mean(0), gt_instances, strict=True
+            )
+        ]
+        return tuple(map(torch.stack, zip(*per_image, strict=True)))
+
+    def _score_losses(self, logits: Tensor, target: Tensor) -> dict[str, Tensor]:
+        losses = {}
+        for number, branch in enumerate(logits, 1):
+            if self.assignment == "iou":
+                loss = sigmoid_focal_loss(branch, target, self.focal_loss_alpha, self.focal_loss_gamma, "sum")
+            else:
+                loss = quality_focal_loss(branch, target, self.focal_loss_gamma)
+            losses[f"loss_cls_{number}"] = self.cls_weight * loss
+        if self.cml_weight:
+            first, second = logits.sigmoid()
+            cml = cml_loss(first, second, target, self.cml_distance, self.cml_margin)
+            losses["loss_cml"] = self.cml_weight * cml
+        return losses
+
+    def _box_losses(self, deltas: Tensor, anchors: Tensor, boxes: Tensor, mass: Tensor) -> dict[str, Tensor]:
+        target = self.box2box_transform.get_deltas(anchors, boxes)
+        losses = {}
+        for number, branch in enumerate(deltas, 1):
+            if self.box_loss == "giou":
+                loss = giou_loss(self.box2box_transform.apply_deltas(branch, anchors), boxes)
+            else:
+                loss = smooth_l1_loss(branch, target, self.smooth_l1_beta).sum(-1)
+            losses[f"loss_box_reg_{number}"] = self.box_weight * (loss * mass).sum()
+        if self.rrc_weight:
+            rrc = rrc_loss(deltas[0], deltas[1], target, self.rrc_distance, self.rrc_eps)
+            losses["loss_rrc"] = self.rrc_weight * rrc
+        return losses
+
+    def merge_branches(self, predictions: tuple[Tensor, Tensor]) -> tuple[Tensor, Tensor]:
+        """One probability per anchor and class, and one set of offsets per anchor."""
+        logits, deltas = predictions
+        return (
+            choose_branch(logits.float().sigmoid(), self.scores_from),
+            choose_branch(deltas.float(), self.boxes_from),
+        )
+
+    def forward_inference(
+        self, images: ImageList, features: list[Tensor], predictions: tuple[Tensor, Tensor]
+    ) -> list[Instances]:
+        anchors = self.anchor_generator(features)
+        levels = [len(level) for level in anchors]
+        return [
+            self.inference_single_image(anchors, scores.split(levels), deltas.split(levels), size)
+            for scores, deltas, size in zip(
+                *self.merge_branches(predictions), images.image_sizes, strict=True
+            )
+        ]
+
+
+def _one_of(key: str, value: str, allowed: tuple[str, ...]) -> str:
+    if value.lower() not in allowed:
+        raise InputError(f"{key} is {value!r}; expected one of {', '.join(allowed)}")
+    return value.lower()
