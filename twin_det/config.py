@@ -50,7 +50,7 @@ def add_twin_config(cfg: CfgNode) -> None:
     sar.MOSAIC = 0.0
     # Share of pieces placed on a ship; the others fall anywhere.
     sar.ON_SHIP = 0.75
-    # Share of pieces taken from the more cluttered of two images, which shows harbours more often.
+    # Share of pieces taken from the most cluttered of four images, which shows harbours more often.
     sar.PREFER_CLUTTER = 0.0
     # Standard deviation of the logarithm of a piece's zoom.
     sar.SCALE_JITTER = 0.0
@@ -76,6 +76,8 @@ def add_twin_config(cfg: CfgNode) -> None:
 
     # The score from which `twin-det detect` and `ShipDetector` report a ship, unless told otherwise.
     cfg.TEST.THRESHOLD = 0.5
+    # Training examples on which the final checkpoint's int8 graph is calibrated. With 0 it runs in float.
+    cfg.TEST.INT8_EXAMPLES = 48
 
     # Detectron2's defaults that do not suit ships.
     cfg.MODEL.DEVICE = pick_device().type

@@ -1,5 +1,6 @@
 """Training batches that depend only on the seed and the step, so that a resumed run sees the same ones."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -22,7 +23,13 @@ class _Steps(Dataset):
         if self.batch < 1 or self.batch % self.processes:
             raise InputError(f"SOLVER.IMS_PER_BATCH must be a multiple of the {self.processes} processes")
 
-    def __getitem__(self, step: int) -> list[dict[str, Any]]:
+    def __getitem__(self, step: int) -> list[dict[str, Any]] | InputError:
+        try:
+            return self._batch(step)
+        except InputError as error:  # raised in a loader process, it would reach the user as a traceback
+            return error
+
+    def _batch(self, step: int) -> list[dict[str, Any]]:
         examples = []
         for position in range(step * self.batch + self.rank, (step + 1) * self.batch, self.processes):
             epoch, place = divmod(position, self.images)
@@ -31,13 +38,26 @@ class _Steps(Dataset):
         return examples
 
 
-def build_train_loader(cfg: CfgNode, records: list[Record], first_step: int = 0) -> DataLoader:
+def build_train_loader(cfg: CfgNode, records: list[Record], first_step: int = 0) -> Iterator[list[Record]]:
     if cfg.DATALOADER.FILTER_EMPTY_ANNOTATIONS:
         records = [record for record in records if record["annotations"]]
-    return DataLoader(
-        _Steps(cfg, records),
-        batch_size=None,
-        sampler=range(first_step, cfg.SOLVER.MAX_ITER),
-        num_workers=cfg.DATALOADER.NUM_WORKERS,
-        collate_fn=list,
-    )
+    steps = range(first_step, cfg.SOLVER.MAX_ITER)
+    workers = cfg.DATALOADER.NUM_WORKERS
+    for batch in DataLoader(_Steps(cfg, records), batch_size=None, sampler=steps, num_workers=workers):
+        if isinstance(batch, InputError):
+            raise batch
+        yield batch
+
+
+def calibration_images(cfg: CfgNode, records: list[Record], side: int = 256) -> list[np.ndarray]:
+    """Squares of training examples, around a ship where there is one, as (channels, side, side)."""
+    mapper, rng = SarMapper(cfg, records), np.random.default_rng(0)
+    images = []
+    for index in rng.integers(len(records), size=cfg.TEST.INT8_EXAMPLES):
+        example = mapper(int(index), rng)
+        image, centres = example["image"].numpy(), example["instances"].gt_boxes.get_centers().numpy()
+        corner = rng.choice(centres) - side / 2 if len(centres) else np.zeros(2)
+        x, y = np.minimum(corner, np.subtract(image.shape[:0:-1], side)).clip(0).astype(int)
+        piece = image[:, y : y + side, x : x + side]
+        images.append(np.pad(piece, [(0, 0), (0, side - piece.shape[1]), (0, side - piece.shape[2])]))
+    return images

@@ -77,7 +77,7 @@ class SarMapper:
 
     def _piece(self, index: int, size: np.ndarray, rng: Generator) -> tuple[np.ndarray, np.ndarray]:
         if rng.random() < self.sar.PREFER_CLUTTER:
-            index = max(index, int(rng.integers(len(self.records))), key=self._clutter)
+            index = max(index, *rng.integers(len(self.records), size=3).tolist(), key=self._clutter)
         spread = self.sar.SCALE_JITTER * rng.normal(size=3).clip(-2.5, 2.5)
         linear = self._turn(rng) * np.exp(spread[0] + spread[1:] / 4)
         extent = np.abs(np.linalg.inv(linear)) @ size  # of the piece, in the source's pixels
@@ -95,7 +95,7 @@ class SarMapper:
     def _turn(self, rng: Generator) -> np.ndarray:
         if self.sar.DIHEDRAL:
             return rng.permutation(np.diag(rng.choice([-1.0, 1.0], 2)))
-        axes = np.array([self.input.RANDOM_FLIP == name for name in ("horizontal", "vertical")])
+        axes = np.array([name == self.input.RANDOM_FLIP for name in ("horizontal", "vertical")])
         return np.diag(np.where(axes & (rng.random() < 0.5), -1.0, 1.0))
 
     def _warp(

@@ -1,9 +1,11 @@
 """One run of `train_net.py`: settle the config, then train or evaluate."""
 
 import json
+import logging
 import math
 import os
 import secrets
+import warnings
 from argparse import Namespace
 from pathlib import Path
 from typing import Any
@@ -14,6 +16,8 @@ from detectron2.utils import comm
 
 from ..config import load_config
 from ..data.datasets import load_training_set
+from ..data.loader import calibration_images
+from ..deploy import add_int8_graph
 from ..files.errors import InputError, blame
 from ..files.labels.records import Record
 from ..files.outputs import write_text
@@ -21,8 +25,11 @@ from ..runtime.checkpoint import SafeCheckpointer
 from ..runtime.device import pick_device
 from ..runtime.imagenet import is_hub_name
 from ..runtime.weights import read_config
+from ..weights import KIND
 from .evaluation import evaluate, evaluation_records
-from .trainer import KIND, Trainer
+from .trainer import Trainer
+
+logger = logging.getLogger("detectron2.twin_det")
 
 
 def run(args: Namespace) -> dict[str, Any]:
@@ -55,6 +62,9 @@ def _train(cfg: CfgNode, args: Namespace) -> dict[str, Any]:
         trainer = Trainer(cfg, labels.records)
     trainer.resume_or_load(args.resume)
     trainer.train()
+    if comm.is_main_process() and cfg.TEST.INT8_EXAMPLES and (last := _last_checkpoint(cfg)):
+        logger.info(f"Adding an int8 graph to {last}")
+        add_int8_graph(last, cfg, calibration_images(cfg, labels.records))
     return trainer.results
 
 
@@ -98,5 +108,6 @@ def _set_schedule(cfg: CfgNode, records: list[Record]) -> None:
 
 
 def _setup(cfg: CfgNode, args: Namespace) -> None:
+    warnings.filterwarnings("ignore", "torch.meshgrid")  # from Detectron2's anchor generator
     cfg.freeze()
     default_setup(cfg, args)

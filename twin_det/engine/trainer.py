@@ -1,5 +1,6 @@
 """The detector's trainer."""
 
+import logging
 import time
 import weakref
 from collections.abc import Iterator
@@ -21,10 +22,14 @@ from ..files.errors import InputError
 from ..files.labels.records import Record
 from ..runtime.checkpoint import SafeCheckpointer
 from ..runtime.device import fast_half_precision
+from ..weights import KIND
 from .averaging import WeightAverage
 from .evaluation import evaluate
 
-KIND = "twin_det"
+# The training loop logs a traceback for any failure; one that is the user's to fix gets its own line instead.
+logging.getLogger("detectron2.engine.train_loop").addFilter(
+    lambda record: not (record.exc_info and isinstance(record.exc_info[1], InputError | OSError))
+)
 
 
 class Trainer(DefaultTrainer):
@@ -92,7 +97,13 @@ class Trainer(DefaultTrainer):
             losses = self.model(batch)
         self.optimizer.zero_grad()
         self.scaler.scale(sum(losses.values())).backward()
-        self._trainer._write_metrics(losses, data_time)
+        try:
+            self._trainer._write_metrics(losses, data_time)
+        except FloatingPointError as error:
+            raise InputError(
+                f"the loss diverged at step {self.iter}: lower SOLVER.BASE_LR, raise SOLVER.WARMUP_ITERS or "
+                "turn on SOLVER.CLIP_GRADIENTS.ENABLED"
+            ) from error
         self.scaler.unscale_(self.optimizer)
         self.scaler.step(self.optimizer)
         self.scaler.update()

@@ -11,6 +11,10 @@ def run(command: Callable[[], object]) -> None:
     try:
         command()
     except (InputError, OSError) as error:
-        sys.exit("error: " + " ".join(str(error).split()))
+        sys.exit(error_line(error))
     except KeyboardInterrupt:
         sys.exit(130)
+
+
+def error_line(error: Exception) -> str:
+    return "error: " + " ".join(line.strip() for line in str(error).splitlines())

@@ -1,10 +1,11 @@
 """Weights files: safetensors, with the config and a format version in the metadata."""
 
 import json
+import zlib
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from safetensors import SafetensorError, safe_open
 
@@ -16,6 +17,14 @@ if TYPE_CHECKING:
 
 FORMAT_VERSION = 1
 _TRAINING = "training_state/"
+_GRAPH = "openvino/"
+
+
+class Graph(NamedTuple):
+    """A network in OpenVINO's format. A weights file may carry some, so that users need not compile them."""
+
+    xml: bytes
+    constants: bytes
 
 
 @dataclass
@@ -33,14 +42,21 @@ def save_weights(
     *,
     half: bool = False,
     training: Mapping[str, Any] | None = None,
+    graphs: Mapping[str, Graph] | None = None,
 ) -> None:
     """Write a weights file. `kind` names the network; `half` stores its kernels as float16."""
+    import torch
     from safetensors.torch import save
 
     tensors = {name: value.half() if half and value.dim() > 1 else value for name, value in state.items()}
     metadata = {"kind": kind, "format_version": str(FORMAT_VERSION), "config": json.dumps(config)}
     if training:
         metadata["training"] = json.dumps(_pack(training, tensors))
+    for name, graph in (graphs or {}).items():
+        for part, data in graph._asdict().items():
+            tensors[f"{_GRAPH}{name}/{part}"] = torch.frombuffer(
+                bytearray(zlib.compress(data)), dtype=torch.uint8
+            )
     tensors = {name: value.detach().cpu().contiguous().clone() for name, value in tensors.items()}
     with atomic_output(path) as scratch:
         scratch.write_bytes(save(tensors, metadata))
@@ -57,12 +73,23 @@ def read_config(path: Path | str, kind: str) -> dict[str, Any]:
         return dict(json.loads(metadata.get("config", "")))
 
 
+def read_graph(path: Path | str, name: str) -> Graph | None:
+    """The named graph of a weights file, if it has one. This does not import torch."""
+    keys = [f"{_GRAPH}{name}/{part}" for part in Graph._fields]
+    with blame(path, "a damaged weights file", SafetensorError, zlib.error), safe_open(path, "numpy") as file:
+        if keys[0] not in file.offset_keys():
+            return None
+        return Graph(*(zlib.decompress(file.get_tensor(key)) for key in keys))
+
+
 def load_weights(path: Path | str, kind: str) -> Weights:
     config = read_config(path, kind)
     with safe_open(path, "pt") as file:
         tensors = {name: file.get_tensor(name) for name in file.offset_keys()}
         training = _unpack(json.loads(file.metadata().get("training", '{"dict": []}')), tensors)
-    return Weights({k: v for k, v in tensors.items() if not k.startswith(_TRAINING)}, config, training)
+    return Weights(
+        {k: v for k, v in tensors.items() if not k.startswith((_TRAINING, _GRAPH))}, config, training
+    )
 
 
 def _pack(value: Any, tensors: dict[str, "Tensor"]) -> Any:

@@ -6,8 +6,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from ..errors import InputError
-
 Record = dict[str, Any]
 XYWH_ABS = 1  # detectron2.structures.BoxMode.XYWH_ABS, without importing torch
 
@@ -31,7 +29,10 @@ def record(path: Path, image_id: int | str, size: tuple[int, int], objects: list
     }
 
 
-def annotation(box: Sequence[float], category: int, crowd: bool = False, area: float = 0) -> Record:
+def annotation(
+    box: Sequence[float], category: int, crowd: bool = False, area: float = 0, outlines: object = None
+) -> Record:
+    """`outlines`, if it is a list of polygons as x, y, x, y... in pixels, is kept as `segmentation`."""
     x, y, w, h = map(float, box)
     if not math.isfinite(x + y + w + h) or w < 0 or h < 0:
         raise ValueError(f"box {[x, y, w, h]} has a negative or non-finite size")
@@ -41,7 +42,7 @@ def annotation(box: Sequence[float], category: int, crowd: bool = False, area: f
         "category_id": category,
         "iscrowd": int(crowd),
         "area": area or w * h,
-    }
+    } | ({"segmentation": outlines} if outlines and isinstance(outlines, list) else {})
 
 
 def child(folder: Path, *names: str) -> Path | None:
@@ -50,11 +51,4 @@ def child(folder: Path, *names: str) -> Path | None:
     return next((entries[name.lower()] for name in names if name.lower() in entries), None)
 
 
-def text_lines(path: Path) -> list[tuple[int, str]]:
-    """The numbered lines of a text file, without blank ones and # comments."""
-    try:
-        lines = path.read_text(encoding="utf-8-sig").splitlines()
-    except UnicodeError as error:
-        raise InputError(f"{path}: not UTF-8 text; save it as UTF-8") from error
-    stripped = (line.strip(" \t,;") for line in lines)
-    return [(n, line) for n, line in enumerate(stripped, 1) if line and not line.startswith("#")]
+from ..text import text_lines  # noqa: E402, F401

@@ -5,7 +5,8 @@ from xml.etree import ElementTree
 
 from ..errors import InputError, blame
 from ..images import image_size, list_files, list_images
-from .records import LabelSet, annotation, child, record, text_lines
+from ..text import text_lines
+from .records import LabelSet, annotation, child, record
 
 _IMAGE_SETS = {"train": ("train.txt", "trainval.txt"), "val": ("val.txt", "test.txt")}
 

@@ -8,7 +8,8 @@ import yaml
 
 from ..errors import InputError, blame
 from ..images import image_size, list_images
-from .records import LabelSet, Record, annotation, child, record, text_lines
+from ..text import text_lines
+from .records import LabelSet, Record, annotation, child, record
 
 _SPLIT_NAMES = {"train": ("train",), "val": ("val", "valid", "test")}
 _DESCRIPTIONS = ("data.yaml", "data.yml", "dataset.yaml")
@@ -98,15 +99,16 @@ def _objects(path: Path, size: tuple[int, int], classes: int) -> list[Record]:
                 raise ValueError(f"class {category:g} is not one of 0 to {classes - 1}")
             if any(not -0.5 <= value <= 1.5 for value in values):
                 raise ValueError("a value is far outside 0 to 1; these may be pixels")
+            pixels = [value * size[axis % 2] for axis, value in enumerate(values)]
             if len(values) in (4, 5):  # a fifth is a confidence
-                x, y, w, h = values[:4]
-                x, y = x - w / 2, y - h / 2
+                x, y, w, h = pixels[:4]
+                objects.append(annotation((x - w / 2, y - h / 2, w, h), int(category)))
             elif len(values) >= 6 and len(values) % 2 == 0:  # a polygon or an oriented box
-                x, y = min(values[::2]), min(values[1::2])
-                w, h = max(values[::2]) - x, max(values[1::2]) - y
+                x, y = min(pixels[::2]), min(pixels[1::2])
+                box = x, y, max(pixels[::2]) - x, max(pixels[1::2]) - y
+                objects.append(annotation(box, int(category), outlines=[pixels]))
             else:
                 raise ValueError(f"got {len(values) + 1} numbers")
-            objects.append(annotation((x * size[0], y * size[1], w * size[0], h * size[1]), int(category)))
     return objects
 
 

@@ -1,0 +1,127 @@
+"""One way to call a network fast: OpenVINO on the CPU, and half precision on CUDA.
+
+Running a stored `Graph` does not import torch, which would take longer than most jobs.
+"""
+
+import io
+import logging
+import os
+import tempfile
+import threading
+import warnings
+from collections.abc import Callable, Sequence
+from contextlib import redirect_stdout
+from pathlib import Path
+from types import ModuleType
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from .weights import Graph
+
+if TYPE_CHECKING:
+    import torch
+
+Arrays = tuple[np.ndarray, ...]
+Network = Callable[..., Arrays]  # arrays in, arrays out; safe to call from several threads
+
+
+def _openvino() -> ModuleType:
+    os.environ["OPENVINO_TELEMETRY_OPTOUT"] = "1"
+    import openvino
+
+    return openvino
+
+
+def compile_network(
+    module: "torch.nn.Module", example: Arrays, device: str, shapes: Sequence[Sequence[int]] | None = None
+) -> Network:
+    """`module`, ready to run on a device that `device_name` gave. See `to_graph` for the rest."""
+    if device == "cpu":
+        return OpenVinoNetwork(to_graph(module, example, shapes))
+    return TorchNetwork(module, device)
+
+
+def to_graph(
+    module: "torch.nn.Module",
+    example: Arrays,
+    shapes: Sequence[Sequence[int]] | None = None,
+    calibration: Sequence[Arrays] = (),
+) -> Graph:
+    """Trace `module` on `example`, and quantise it to int8 if there are inputs to calibrate on.
+
+    `shapes` gives each input's shape, with -1 for a free axis. By default they are the example's.
+    """
+    import torch
+
+    ov = _openvino()
+    tensors = tuple(map(torch.from_numpy, example))
+    inputs = [
+        (ov.PartialShape(list(shape)), ov.Type(array.dtype))
+        for shape, array in zip(shapes or [array.shape for array in example], example, strict=True)
+    ]
+    with warnings.catch_warnings(action="ignore"), torch.no_grad():
+        traced = torch.jit.trace(module.eval(), tensors, check_trace=False)
+        model = ov.convert_model(traced, example_input=tensors, input=inputs)
+    if calibration:
+        model = _quantise(model, calibration)
+    with tempfile.TemporaryDirectory() as folder:
+        xml = Path(folder, "graph.xml")
+        ov.save_model(model, xml, compress_to_fp16=False)
+        return Graph(xml.read_bytes(), xml.with_suffix(".bin").read_bytes())
+
+
+def _quantise(model: Any, calibration: Sequence[Arrays]) -> Any:
+    import nncf
+
+    nncf.set_log_level(logging.ERROR)
+    # What follows the last convolutions, such as decoding boxes, needs more than 8 bits.
+    feeds_convolution: set[str] = set()
+    for op in reversed(model.get_ordered_ops()):
+        if "Convolution" in op.get_type_name() or op.get_friendly_name() in feeds_convolution:
+            feeds_convolution |= {op.get_friendly_name()}
+            feeds_convolution |= {source.get_node().get_friendly_name() for source in op.input_values()}
+    tail = [name for op in model.get_ops() if (name := op.get_friendly_name()) not in feeds_convolution]
+    with redirect_stdout(io.StringIO()):  # its progress bars
+        return nncf.quantize(
+            model,
+            nncf.Dataset([list(inputs) for inputs in calibration]),
+            subset_size=len(calibration),
+            ignored_scope=nncf.IgnoredScope(names=tail, validate=False),
+        )
+
+
+class OpenVinoNetwork:
+    def __init__(self, graph: Graph) -> None:
+        ov = _openvino()
+        core = ov.Core()
+        # Left to itself OpenVINO picks bfloat16, in which a coordinate over 256 is not even a whole pixel.
+        options = {
+            "INFERENCE_PRECISION_HINT": "f32",
+            "PERFORMANCE_HINT": "LATENCY",
+            "ENABLE_CPU_PINNING": False,
+        }
+        self._model = core.compile_model(core.read_model(graph.xml, graph.constants), "CPU", options)
+        self._request = self._model.create_infer_request()
+        self._lock = threading.Lock()
+
+    def __call__(self, *inputs: np.ndarray) -> Arrays:
+        with self._lock:
+            return tuple(self._request.infer(list(inputs), share_inputs=True).values())
+
+
+class TorchNetwork:
+    """PyTorch itself: in half precision on CUDA, and in float32 elsewhere."""
+
+    def __init__(self, module: "torch.nn.Module", device: str) -> None:
+        self.module = module.eval().to(device)
+        self.device = device
+
+    def __call__(self, *inputs: np.ndarray) -> Arrays:
+        import torch
+
+        kind = torch.device(self.device).type
+        with torch.inference_mode(), torch.autocast(kind, torch.float16, enabled=kind == "cuda"):
+            outputs = self.module(*(torch.tensor(array).to(self.device) for array in inputs))
+        outputs = outputs if isinstance(outputs, tuple | list) else (outputs,)
+        return tuple(output.float().cpu().numpy() for output in outputs)
