@@ -7,7 +7,7 @@ MODEL:
   PIXEL_STD: [57.6]
   BACKBONE:
     NAME: build_lite_resnet_fpn_backbone
-    FREEZE_AT: 0
+    FREEZE_AT: 1
   RESNETS:
     DEPTH: 18
     RES2_OUT_CHANNELS: 64
@@ -16,7 +16,7 @@ MODEL:
     OUT_FEATURES: [res2, res3, res4]
   FPN:
     IN_FEATURES: [res2, res3, res4]
-    OUT_CHANNELS: 32
+    OUT_CHANNELS: 48
     NORM: BN
   ANCHOR_GENERATOR:
     SIZES: [[16], [32], [64], [128]]
@@ -41,8 +41,8 @@ INPUT:
   SAR:
     CROP_SIZE: 256
     MOSAIC: 0.8
-    PREFER_CLUTTER: 0.8
-    SCALE_JITTER: 0.3
+    PREFER_CLUTTER: 0.55
+    SCALE_JITTER: 0.33
     DIHEDRAL: True
     GAIN: 0.5
     SPECKLE: 0.15
@@ -65,6 +65,6 @@ SOLVER:
   AMP:
     ENABLED: True
 TEST:
-  EVAL_PERIOD: 2000
+  EVAL_PERIOD: 4000
 SEED: 1
 OUTPUT_DIR: output/twin_lite_ssdd

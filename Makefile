@@ -1,0 +1,34 @@
+# Each target sets up ./.conda first if it is missing. With Detectron2 already installed, PYTHON=python skips that.
+ENV := .conda
+PYTHON ?= $(ENV)/bin/python
+READY := $(if $(filter $(ENV)/%,$(PYTHON)),$(ENV)/.installed)
+
+INSTALLER ?= $(firstword $(shell command -v micromamba; command -v mamba; command -v conda) $(MAMBA_EXE) $(CONDA_EXE))
+BUILD ?= $(shell nvidia-smi -L >/dev/null 2>&1 && echo cuda || echo cpu)
+
+.PHONY: demo test lint env
+
+demo: $(READY)
+	$(PYTHON) -m twin_det.demo demo $(if $(IMAGE),"$$IMAGE")
+	$(PYTHON) -m siamol.demo demo
+
+test: $(READY)
+	$(PYTHON) -m pytest
+
+lint: $(READY)
+	$(PYTHON) -m ruff check .
+	$(PYTHON) -m ruff format --check .
+	$(PYTHON) -m mypy
+
+env: $(READY)
+
+$(ENV)/.created: environment.yml
+	@test -n "$(INSTALLER)" || { echo "error: install micromamba, mamba or conda first" >&2; exit 1; }
+	rm -rf $(ENV)
+	sed -E 's/(detectron2|pytorch)=[0-9.]+/&=$(BUILD)*/; s/=([0-9.]+)=/=\1.*=/' environment.yml > .conda.yml
+	$(INSTALLER) env create --yes --quiet --prefix ./$(ENV) --file .conda.yml
+	mv .conda.yml $@
+
+$(ENV)/.installed: $(ENV)/.created pyproject.toml
+	$(PYTHON) -m pip install --quiet --editable '.[dev]'
+	touch $@

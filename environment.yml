@@ -1,0 +1,10 @@
+# What conda provides. `make env` picks Detectron2's CUDA or CPU build, then installs this project with pip.
+name: shipwatch
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - python=3.12
+  - detectron2=0.6
+  - pytorch=2.10
+  - pip
