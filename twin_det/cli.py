@@ -1,0 +1,124 @@
+"""The `twin-det` command. Heavy imports wait inside the commands, so that `--help` answers at once."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from .files import command
+from .files.errors import InputError
+from .files.outputs import check_output
+
+app = typer.Typer(
+    help="Find ships in radar (SAR) images.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+WeightsOption = Annotated[Path | None, typer.Option(help="A weights file.", show_default="the shipped one")]
+
+
+@app.command()
+def detect(
+    inputs: Annotated[list[Path], typer.Argument(help="Images, GeoTIFFs, Sentinel-1 products or folders.")],
+    output: Annotated[
+        Path, typer.Option("--output", "-o", help="A .csv, .json (COCO), .geojson or .gpkg file.")
+    ],
+    threshold: Annotated[
+        float | None, typer.Option(help="The lowest score to report.", show_default="stored with the weights")
+    ] = None,
+    weights: WeightsOption = None,
+    device: Annotated[
+        str | None, typer.Option(help="cpu, cuda or cuda:N.", show_default="cuda if present")
+    ] = None,
+    draw: Annotated[Path | None, typer.Option(help="A folder for pictures with the boxes drawn.")] = None,
+    report: Annotated[Path | None, typer.Option(help="An HTML page of the scenes and their ships.")] = None,
+    land_mask: Annotated[Path | None, typer.Option(help="Your own land polygons or mask raster.")] = None,
+    no_land_mask: Annotated[
+        bool, typer.Option("--no-land-mask", help="Search lakes, rivers and land too.")
+    ] = False,
+    aoi: Annotated[
+        str | None, typer.Option(help="Search only here: polygons, or WEST,SOUTH,EAST,NORTH.")
+    ] = None,
+    ignore: Annotated[
+        Path | None, typer.Option(help="Fixed objects: a vector file, or a CSV of lon,lat.")
+    ] = None,
+    exhaustive: Annotated[
+        bool, typer.Option("--exhaustive", help="No int8 and no skipping of empty sea.")
+    ] = False,
+) -> None:
+    """Write the ships in each input to one file."""
+    from .scene.batch import detect_all
+    from .scene.detector import ShipDetector
+    from .scene.inputs import find_inputs
+    from .scene.pictures import draw as draw_picture
+    from .scene.pictures import picture_paths
+    from .scene.writers import check_format, write_detections
+
+    check_format(output)
+    if report and report.suffix.lower() not in (".html", ".htm"):
+        raise InputError(f"{report}: a report's name ends in .html")
+    if land_mask and no_land_mask:
+        raise InputError("--land-mask and --no-land-mask contradict each other")
+    sources = find_inputs(inputs, leave_out=draw)
+    pictures = picture_paths(sources, draw) if draw else {}
+    read = [*sources, *(path for path in (weights, land_mask, aoi, ignore) if path)]
+    for path in (output, *filter(None, [report]), *pictures.values()):
+        check_output(path, read)
+
+    land = land_mask or not no_land_mask
+    detector = ShipDetector(
+        weights, threshold, device, land=land, aoi=aoi, ignore=ignore, exhaustive=exhaustive
+    )
+    results = detect_all(detector, sources)
+    failed = len(sources) - len(results)
+    if not results:
+        raise typer.Exit(1)
+    if failed:  # an incomplete result does not replace an earlier one
+        output, report = _beside_if_taken(output), report and _beside_if_taken(report)
+    write_detections(output, results, detector.network.classes)
+    for result in results if draw else ():
+        draw_picture(result, pictures[result.source])
+    if report:
+        from .scene.report import write_report
+
+        write_report(report, results)
+    typer.echo(
+        f"{sum(map(len, results))} ships in {len(results)} of {len(sources)} inputs: {output}", err=True
+    )
+    if failed:
+        raise typer.Exit(1)
+
+
+def _beside_if_taken(path: Path) -> Path:
+    return path.with_stem(f"{path.stem}.partial") if path.exists() else path
+
+
+@app.command()
+def export(
+    output: Annotated[Path, typer.Option("--output", "-o", help="An .onnx or .safetensors file.")],
+    weights: WeightsOption = None,
+) -> None:
+    """Write the network as ONNX, checked against PyTorch, or as a small weights file to hand on."""
+    from .weights import SHIPPED
+
+    source, suffix = weights or SHIPPED, output.suffix.lower()
+    if suffix not in (".onnx", ".safetensors"):
+        raise InputError(f"{output}: the extension picks the format; use .onnx or .safetensors")
+    check_output(output, [source])
+    from .deploy import export_onnx, export_weights
+
+    if suffix == ".onnx":
+        typer.echo(
+            f"{output}: its scores are within {export_onnx(source, output):.1e} of PyTorch's", err=True
+        )
+    else:
+        export_weights(source, output)
+
+
+def main() -> None:
+    command.run(app)
+
+
+if __name__ == "__main__":
+    main()

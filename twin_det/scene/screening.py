@@ -1,0 +1,43 @@
+"""Finding the few places in a tile that are worth the network's time.
+
+This is a constant-false-alarm test with a low bar: it passes anything that stands out from the sea around it,
+and the network decides what is a ship.
+"""
+
+import cv2
+import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
+
+STRIDE = 32  # windows start and end on multiples of this
+_SIGMAS = 5.0  # how far above the local sea a 4×4 mean must be
+_ALWAYS = 150  # a mean this bright passes whatever surrounds it, as in a harbour
+_CONTEXT = np.ones((3, 3), np.uint8)  # cells shown to the network around each one that passes
+
+Window = tuple[int, int, int, int]
+
+
+def bright_cells(grey: np.ndarray) -> np.ndarray:
+    """Which `STRIDE`-pixel cells of a tile, whose sides are multiples of that, may hold a ship."""
+    rows, columns, side = grey.shape[0] // STRIDE, grey.shape[1] // STRIDE, STRIDE // 2
+    means = cv2.blur(cv2.resize(grey, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA), (2, 2))
+    peak = means.reshape(rows, side, -1).max(1).reshape(rows, columns, side).max(2)
+    sample = means[::2, ::2].astype(np.float32)
+    level = cv2.resize(sample, (columns, rows), interpolation=cv2.INTER_AREA)
+    power = cv2.resize(sample * sample, (columns, rows), interpolation=cv2.INTER_AREA)
+    bar = np.where(level > 0, level + _SIGMAS * np.sqrt(np.maximum(power - level**2, 0.5)), np.inf)
+    # A ship raises its own cell's bar, and land its neighbours', so each takes a low one from those around.
+    around = sliding_window_view(np.pad(bar, 2, "symmetric"), (5, 5)).reshape(rows, columns, 25)
+    bar = np.partition(around, 9)[..., 9]
+    return np.asarray(peak > np.minimum(bar, _ALWAYS))
+
+
+def windows_around(cells: np.ndarray) -> list[Window]:
+    """Rectangles x1, y1, x2, y2 in pixels that do not overlap and hold every true cell with its context."""
+    covered = cv2.dilate(cells.astype(np.uint8), _CONTEXT)
+    while True:
+        groups = cv2.connectedComponentsWithStats(covered, connectivity=4)[2][1:]
+        if (groups[:, 2] * groups[:, 3] == groups[:, 4]).all():
+            break
+        for x, y, w, h, _ in groups:
+            covered[y : y + h, x : x + w] = 1
+    return [(x * STRIDE, y * STRIDE, (x + w) * STRIDE, (y + h) * STRIDE) for x, y, w, h, _ in groups.tolist()]

@@ -1,0 +1,31 @@
+"""What detection returns."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Ship:
+    """A box in pixels from the top-left corner. The fields after `label` are None without georeferencing."""
+
+    x: float
+    y: float
+    w: float
+    h: float
+    score: float
+    label: str = "ship"
+    lon: float | None = None
+    lat: float | None = None
+    length_m: float | None = None
+    orientation_deg: float | None = None  # of the hull, clockwise from north, from 0 up to 180
+
+
+class Detections(list[Ship]):
+    """The ships of one input, best first."""
+
+    def __init__(
+        self, ships: Iterable[Ship], source: str, width: int, height: int, masked: float = 0.0
+    ) -> None:
+        super().__init__(ships)
+        self.source, self.width, self.height = source, width, height
+        self.masked = masked  # share of the scene left out as land or as outside the area of interest
