@@ -37,15 +37,12 @@ def scatter_ships(
     rng = np.random.default_rng(seed)
     cell = 2 * lengths[1]
     columns, rows = int(width / cell), int(height / cell)
-    return [
-        SimulatedShip(
-            *((np.array(divmod(place, columns))[::-1] + rng.uniform(0.3, 0.7, 2)) * cell).tolist(),
-            length=rng.uniform(*lengths),
-            angle=rng.uniform(0, 360),
-            amplitude=10 ** (rng.uniform(15, 28) / 20),
-        )
-        for place in rng.choice(columns * rows, count, replace=False)
-    ]
+    ships = []
+    for place in rng.choice(columns * rows, count, replace=False):
+        x, y = (np.array([place % columns, place // columns]) + rng.uniform(0.3, 0.7, 2)) * cell
+        length, angle, decibels = rng.uniform(*lengths), rng.uniform(0, 360), rng.uniform(15, 28)
+        ships.append(SimulatedShip(float(x), float(y), length, angle, 10 ** (decibels / 20)))
+    return ships
 
 
 def render_rows(

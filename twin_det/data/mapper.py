@@ -53,7 +53,7 @@ class SarMapper:
         size = np.array([self.records[index]["width"], self.records[index]["height"]])
         sides = self.input.MIN_SIZE_TRAIN
         short = (
-            rng.integers(*sides, endpoint=True)
+            rng.integers(sides[0], sides[1] + 1)
             if self.input.MIN_SIZE_TRAIN_SAMPLING == "range"
             else rng.choice(sides)
         )

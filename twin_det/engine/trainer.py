@@ -1,6 +1,5 @@
 """The detector's trainer."""
 
-import logging
 import time
 import weakref
 from collections.abc import Iterator
@@ -9,7 +8,7 @@ from typing import Any
 
 import torch
 from detectron2.config import CfgNode
-from detectron2.engine import DefaultTrainer, HookBase, hooks
+from detectron2.engine import DefaultTrainer, HookBase, TrainerBase, hooks
 from detectron2.modeling import build_model
 from detectron2.solver import get_default_optimizer_params
 from detectron2.solver.build import maybe_add_gradient_clipping
@@ -25,11 +24,6 @@ from ..runtime.device import fast_half_precision
 from ..weights import KIND
 from .averaging import WeightAverage
 from .evaluation import evaluate
-
-# The training loop logs a traceback for any failure; one that is the user's to fix gets its own line instead.
-logging.getLogger("detectron2.engine.train_loop").addFilter(
-    lambda record: not (record.exc_info and isinstance(record.exc_info[1], InputError | OSError))
-)
 
 
 class Trainer(DefaultTrainer):
@@ -96,7 +90,7 @@ class Trainer(DefaultTrainer):
         with self.autocast:
             losses = self.model(batch)
         self.optimizer.zero_grad()
-        self.scaler.scale(sum(losses.values())).backward()
+        self.scaler.scale(torch.stack(list(losses.values())).sum()).backward()
         try:
             self._trainer._write_metrics(losses, data_time)
         except FloatingPointError as error:
@@ -109,11 +103,21 @@ class Trainer(DefaultTrainer):
         self.scaler.update()
 
     def state_dict(self) -> dict[str, Any]:
-        normalizer = getattr(self.checkpointer.model, "loss_normalizer", None)
-        return super().state_dict() | {"scaler": self.scaler.state_dict(), "loss_normalizer": normalizer}
+        # Detectron2 0.6 leaves out the optimizer, and every version the loss normaliser.
+        return TrainerBase.state_dict(self) | {
+            "optimizer": self.optimizer.state_dict(),
+            "scaler": self.scaler.state_dict(),
+            "loss_normalizer": getattr(self.checkpointer.model, "loss_normalizer", None),
+        }
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
-        super().load_state_dict(state)
+        TrainerBase.load_state_dict(self, state)
+        self.optimizer.load_state_dict(state["optimizer"])
+        for parameter, moments in self.optimizer.state.items():
+            # Files hold tensors row by row, and a fused optimizer assumes the parameter's own layout.
+            for name, value in moments.items():
+                if torch.is_tensor(value) and value.shape == parameter.shape:
+                    moments[name] = torch.empty_like(parameter).copy_(value)
         if state["scaler"]:
             self.scaler.load_state_dict(state["scaler"])
         if state["loss_normalizer"] is not None:

@@ -11,12 +11,13 @@ class InputError(ValueError):
 @contextmanager
 def blame(source: object, what: str, *kinds: type[BaseException]) -> Iterator[None]:
     """Turn a library's failure to read `source` into an `InputError` that names it."""
+    failures = (OSError, ValueError, *kinds)
     try:
         yield
     except InputError:
         raise
     except (FileNotFoundError, PermissionError, IsADirectoryError) as error:
         raise InputError(f"{source}: {error.strerror or 'no such file'}") from error
-    except (OSError, ValueError, *kinds) as error:
+    except failures as error:
         detail = f"no {error}" if isinstance(error, KeyError) else error
         raise InputError(f"{source}: {what} ({detail})") from error

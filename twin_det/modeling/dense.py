@@ -4,6 +4,7 @@ import torch
 from detectron2.modeling import RetinaNet
 from torch import Tensor, nn
 
+from .fusion import fuse_if_faster
 from .head import per_anchor
 from .retinanet import TwinRetinaNet
 
@@ -17,13 +18,13 @@ class DenseDetector(nn.Module):
 
     def __init__(self, model: RetinaNet) -> None:
         super().__init__()
-        self.model = model
+        self.model, self.head = model, fuse_if_faster(model.head)
 
     def forward(self, images: Tensor) -> tuple[Tensor, Tensor]:
         model = self.model
         pyramid = model.backbone((images.float() - model.pixel_mean) / model.pixel_std)
         features = [pyramid[name] for name in model.head_in_features]
-        logits, deltas = predictions = model.head(features)
+        logits, deltas = predictions = self.head(features)
         if isinstance(model, TwinRetinaNet):
             scores, deltas = model.merge_branches(predictions)
         else:

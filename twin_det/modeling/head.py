@@ -1,5 +1,6 @@
 """The twin-branch head."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import torch
@@ -45,7 +46,7 @@ class TwinHead(nn.Module):
         )
 
 
-def per_anchor(levels: list[Tensor], size: int) -> Tensor:
+def per_anchor(levels: Sequence[Tensor], size: int) -> Tensor:
     """Maps of shape (images, shapes × size, rows, columns) as one (images, anchors, size) tensor."""
     return torch.cat([level.permute(0, 2, 3, 1).reshape(level.shape[0], -1, size) for level in levels], dim=1)
 

@@ -8,8 +8,9 @@ from detectron2.config import CfgNode, configurable
 from detectron2.modeling import META_ARCH_REGISTRY, RetinaNet
 from detectron2.structures import Boxes, ImageList, Instances
 from detectron2.utils.events import get_event_storage
-from fvcore.nn import giou_loss, sigmoid_focal_loss, smooth_l1_loss
+from fvcore.nn import sigmoid_focal_loss, smooth_l1_loss
 from torch import Tensor
+from torchvision.ops import generalized_box_iou_loss
 
 from ..files.errors import InputError
 from .assignment import assign_aligned
@@ -135,7 +136,7 @@ class TwinRetinaNet(RetinaNet):
         losses = {}
         for number, branch in enumerate(deltas, 1):
             if self.box_loss == "giou":
-                loss = giou_loss(self.box2box_transform.apply_deltas(branch, anchors), boxes)
+                loss = generalized_box_iou_loss(self.box2box_transform.apply_deltas(branch, anchors), boxes)
             else:
                 loss = smooth_l1_loss(branch, target, self.smooth_l1_beta).sum(-1)
             losses[f"loss_box_reg_{number}"] = self.box_weight * (loss * mass).sum()

@@ -44,6 +44,6 @@ def rename_resnet(state: dict[str, Tensor]) -> dict[str, Tensor]:
     for key, value in state.items():
         if not key.startswith("fc.") and not key.endswith("num_batches_tracked"):
             for pattern, replacement in _RENAMES:
-                key = re.sub(pattern, replacement, key)  # type: ignore[call-overload]
+                key = re.sub(pattern, replacement, key)
             renamed[key] = value
     return renamed

@@ -1,6 +1,7 @@
 """Many inputs, with a progress bar."""
 
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
 from rich.console import Console
@@ -24,12 +25,14 @@ def detect_all(detector: ShipDetector, sources: Sequence[Path]) -> list[Detectio
     results = []
     with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as bar:
         task = bar.add_task("", total=len(sources))
+
+        def show(done: int, share: float) -> None:
+            bar.update(task, completed=done + share)
+
         for done, source in enumerate(sources):
             bar.update(task, description=source.name[-40:], completed=done)
             try:
-                result = detector.detect(
-                    source, lambda share, done=done: bar.update(task, completed=done + share)
-                )  # type: ignore[misc]
+                result = detector.detect(source, partial(show, done))
             except InputError as error:
                 console.print(error_line(error))
                 continue

@@ -19,6 +19,7 @@ class CalibratedScene:
         shape = -(-self.height // CELL), -(-self.width // CELL)
         self.mask = SceneMask(exclusions, self.geo) if exclusions and self.geo else None
         everywhere = np.ones(shape, bool)
+        self.searched: np.ndarray
         self.searched, sea = self.mask.open_cells(shape, CELL) if self.mask else (everywhere, everywhere)
 
         # The whole scene's sea is measured, so that an area of interest does not change what is found in it.

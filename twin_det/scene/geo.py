@@ -74,8 +74,10 @@ class Georeference:
 
     def bounds(self) -> list[tuple[float, float, float, float]]:
         """West, south, east, north around the raster, then the same a turn to the west and to the east."""
-        steps = np.linspace(-0.02, 1.02, 9)
-        lon, lat = self.lonlat(np.dstack(np.meshgrid(steps, steps)).reshape(-1, 2) * self._size).T
+        steps = np.linspace(0, 1, 9)
+        grid = np.dstack(np.meshgrid(steps, steps)).reshape(-1, 2)
+        margin = self._size / 50 + 128  # so that the edge of a clipped polygon is never taken for a shore
+        lon, lat = self.lonlat(grid * (self._size + 2 * margin) - margin).T
         lon = wrap(lon, self._centre_lon)
         return [(lon.min() + turn, lat.min(), lon.max() + turn, lat.max()) for turn in (0, -360, 360)]
 

@@ -6,10 +6,9 @@ and the network decides what is a ship.
 
 import cv2
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 
 STRIDE = 32  # windows start and end on multiples of this
-_SIGMAS = 5.0  # how far above the local sea a 4×4 mean must be
+_SIGMAS = 6.0  # how far above the local sea a 4×4 mean must be
 _ALWAYS = 150  # a mean this bright passes whatever surrounds it, as in a harbour
 _CONTEXT = np.ones((3, 3), np.uint8)  # cells shown to the network around each one that passes
 
@@ -24,11 +23,15 @@ def bright_cells(grey: np.ndarray) -> np.ndarray:
     sample = means[::2, ::2].astype(np.float32)
     level = cv2.resize(sample, (columns, rows), interpolation=cv2.INTER_AREA)
     power = cv2.resize(sample * sample, (columns, rows), interpolation=cv2.INTER_AREA)
-    bar = np.where(level > 0, level + _SIGMAS * np.sqrt(np.maximum(power - level**2, 0.5)), np.inf)
-    # A ship raises its own cell's bar, and land its neighbours', so each takes a low one from those around.
-    around = sliding_window_view(np.pad(bar, 2, "symmetric"), (5, 5)).reshape(rows, columns, 25)
-    bar = np.partition(around, 9)[..., 9]
+    spread = np.sqrt(np.maximum(power - level**2, 0.5))
+    no_data = level == 0
+    bar = _typical(level, no_data) + _SIGMAS * _typical(spread, no_data)
     return np.asarray(peak > np.minimum(bar, _ALWAYS))
+
+
+def _typical(values: np.ndarray, no_data: np.ndarray) -> np.ndarray:
+    """The median of the 5×5 cells around each, which a ship in a few of them does not move."""
+    return cv2.medianBlur(np.where(no_data, np.float32(255), values), 5)
 
 
 def windows_around(cells: np.ndarray) -> list[Window]:

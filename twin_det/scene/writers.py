@@ -67,7 +67,8 @@ def _coco(path: Path, results: Sequence[Detections], classes: Sequence[str]) -> 
     ids = [int(stem) for stem in stems if stem.isdecimal()]
     if len(set(ids)) != len(results):
         ids = list(range(1, len(results) + 1))
-    images, annotations = [], []
+    images = []
+    annotations: list[dict[str, Any]] = []
     for image_id, result in zip(ids, results, strict=True):
         images.append(
             {"id": image_id, "file_name": result.source, "width": result.width, "height": result.height}

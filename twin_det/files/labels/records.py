@@ -40,7 +40,7 @@ def annotation(
         "bbox": [x, y, w, h],
         "bbox_mode": XYWH_ABS,
         "category_id": category,
-        "iscrowd": int(crowd),
+        "iscrowd": int(bool(crowd)),
         "area": area or w * h,
     } | ({"segmentation": outlines} if outlines and isinstance(outlines, list) else {})
 
@@ -49,6 +49,3 @@ def child(folder: Path, *names: str) -> Path | None:
     """The first of `names` that `folder` holds, in any letter case."""
     entries = {entry.name.lower(): entry for entry in folder.iterdir()} if folder.is_dir() else {}
     return next((entries[name.lower()] for name in names if name.lower() in entries), None)
-
-
-from ..text import text_lines  # noqa: E402, F401
