@@ -1,0 +1,129 @@
+import json
+import subprocess
+import sys
+from argparse import Namespace
+
+import cv2
+import pytest
+import torch
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+
+from twin_det import ShipDetector
+from twin_det.deploy import export_weights
+from twin_det.engine.run import run
+from twin_det.engine.trainer import Trainer
+from twin_det.files.errors import InputError
+from twin_det.runtime.weights import load_weights, read_graph
+from twin_det.simulate import scatter_ships, simulated_picture
+from twin_det.weights import GRAPH, KIND
+
+
+@pytest.fixture(scope="module")
+def train(configs, generated):
+    def call(folder, settings="", resume=False, eval_only=False):
+        opts = ["OUTPUT_DIR", str(folder), "MODEL.WEIGHTS", "", "MODEL.DEVICE", "cpu"]
+        opts += ["DATASETS.TRAIN", repr([str(generated / "train.json")])]
+        opts += ["DATASETS.TEST", repr([str(generated / "val.json")])]
+        opts += ["INPUT.SAR.CROP_SIZE", "96", "INPUT.SAR.MOSAIC", "0.0", "MODEL.BACKBONE.FREEZE_AT", "0"]
+        opts += f"TEST.INT8_EXAMPLES 0 SOLVER.MAX_ITER 6 {settings}".split()
+        file = str(configs / "twin_lite_ssdd.yaml")
+        results = run(Namespace(config_file=file, opts=opts, resume=resume, eval_only=eval_only))
+        return next(iter(results.values()))["bbox"]
+
+    return call
+
+
+@pytest.fixture(scope="module")
+def trained(train, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("trained")
+    return folder, train(folder, "SOLVER.MAX_ITER 200 TEST.INT8_EXAMPLES 8 TEST.THRESHOLD 0.3")
+
+
+def test_training_reaches_an_ap_that_an_untrained_model_cannot(train, trained, tmp_path):
+    untrained = train(
+        tmp_path, "SOLVER.MAX_ITER 1 SOLVER.BASE_LR 0.0 MODEL.RETINANET.SCORE_THRESH_TEST 0.005"
+    )
+    assert untrained["AP50"] < 5
+    assert trained[1]["AP50"] > 75 and trained[1]["AP"] > 20
+
+
+def test_eval_only_repeats_the_last_evaluation_and_tensorboard_has_the_losses(train, trained):
+    folder, metrics = trained
+    assert train(folder, eval_only=True)["AP"] == pytest.approx(metrics["AP"])
+    assert {"loss_rrc", "loss_cml"} <= set(EventAccumulator(str(folder)).Reload().Tags()["scalars"])
+
+
+def test_a_users_checkpoint_and_its_small_copy_detect_in_int8_by_themselves(trained, tmp_path, hits):
+    checkpoint, copy = trained[0] / "model_final.safetensors", tmp_path / "small.safetensors"
+    export_weights(checkpoint, copy)
+    assert read_graph(copy, GRAPH) and copy.stat().st_size < checkpoint.stat().st_size / 3
+    ships = scatter_ships(256, 256, 4, seed=5, lengths=(20, 30))
+    for detector in (ShipDetector(checkpoint), ShipDetector(copy, exhaustive=True)):
+        assert all(hits(ships, detector(simulated_picture(ships, 256, 256))))
+
+
+@pytest.mark.parametrize(
+    "settings",
+    ["SEED 3", "SEED 3 MODEL.META_ARCHITECTURE RetinaNet SOLVER.OPTIMIZER SGD SOLVER.AVERAGE_DECAY 0.0"],
+)
+def test_a_resumed_run_ends_with_the_weights_of_an_unbroken_one(train, tmp_path, monkeypatch, settings):
+    settings += " SOLVER.CHECKPOINT_PERIOD 3"
+    train(tmp_path / "unbroken", settings)
+    step = Trainer.run_step
+
+    def stop_at_4(trainer):
+        if trainer.iter == 4:
+            raise KeyboardInterrupt
+        step(trainer)
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(Trainer, "run_step", stop_at_4)
+        train(tmp_path / "broken", settings)
+    with pytest.raises(InputError, match="--resume"):
+        train(tmp_path / "broken", settings)
+    train(tmp_path / "broken", settings.replace("SEED 3", "SEED -1"), resume=True)
+    a, b = (
+        load_weights(tmp_path / name / "model_final.safetensors", KIND) for name in ("unbroken", "broken")
+    )
+    assert all(torch.equal(a.state[name], b.state[name]) for name in a.state)
+
+
+def test_a_yolo_dataset_of_two_classes_trains_with_no_python_written(train, tmp_path):
+    for split in ("train", "val"):
+        (tmp_path / split).mkdir()
+        cv2.imwrite(str(tmp_path / split / "a.png"), simulated_picture([], 96, 96))
+        (tmp_path / split / "a.txt").write_text("0 .3 .3 .2 .2\n1 .7 .7 .2 .2")
+    (data := tmp_path / "data.yaml").write_text("train: train\nval: val\nnames: [tug, barge]")
+    settings = f"DATASETS.TRAIN ['{data}'] DATASETS.TEST ['{data}'] MODEL.RETINANET.SCORE_THRESH_TEST 0.001"
+    assert {"AP-tug", "AP-barge"} <= train(tmp_path / "out", settings).keys()
+    assert ShipDetector(tmp_path / "out/model_final.safetensors").network.classes == ["tug", "barge"]
+
+
+def test_a_diverging_loss_stops_with_advice(train, tmp_path):
+    with pytest.raises(InputError, match="BASE_LR"):
+        train(tmp_path, "SOLVER.BASE_LR 1e30 SOLVER.OPTIMIZER SGD")
+
+
+def test_evaluation_refuses_missing_or_ill_fitting_weights(train, trained, tmp_path):
+    with pytest.raises(InputError, match="no checkpoint"):
+        train(tmp_path, eval_only=True)
+    with pytest.raises(InputError, match="does not fit"):
+        train(trained[0], "MODEL.FPN.OUT_CHANNELS 16", eval_only=True)
+
+
+def test_the_hrsid_command_trains_and_evaluates_on_real_chips(shared, configs, tmp_path, monkeypatch):
+    monkeypatch.setenv("DETECTRON2_DATASETS", str(shared / "datasets"))
+    short = "SOLVER.MAX_ITER 2 SOLVER.IMS_PER_BATCH 1 INPUT.MIN_SIZE_TRAIN (256,) INPUT.MIN_SIZE_TEST 256"
+    short += (
+        " TEST.INT8_EXAMPLES 0 MODEL.RETINANET.SCORE_THRESH_TEST 0.0 MODEL.RETINANET.TOPK_CANDIDATES_TEST 50"
+    )
+    command = [
+        sys.executable,
+        configs.parent / "train_net.py",
+        "--config-file",
+        configs / "twin_r50_hrsid.yaml",
+    ]
+    done = subprocess.run([*command, *short.split()], cwd=tmp_path, capture_output=True, text=True)
+    assert done.returncode == 0 and "Traceback" not in done.stdout + done.stderr, done.stderr
+    results = json.loads((tmp_path / "output/twin_r50_hrsid/inference/results.json").read_text())
+    assert 0 <= results["hrsid_test"]["bbox"]["AP"] <= 100

@@ -1,0 +1,53 @@
+import numpy as np
+import pytest
+from PIL import Image
+
+from twin_det.config import load_config
+from twin_det.files.errors import InputError
+from twin_det.files.images import image_size, list_images, read_image
+from twin_det.files.outputs import atomic_output, check_output
+
+
+def test_a_failed_write_keeps_the_earlier_file_and_leaves_nothing(tmp_path):
+    (target := tmp_path / "out.csv").write_text("earlier")
+    with pytest.raises(OSError), atomic_output(target) as scratch:
+        scratch.write_text("half")
+        raise OSError("disk full")
+    assert list(tmp_path.iterdir()) == [target] and target.read_text() == "earlier"
+
+
+def test_an_output_that_is_an_input_by_another_name_is_refused(tmp_path):
+    (source := tmp_path / "a.json").touch()
+    (link := tmp_path / "b.json").symlink_to(source)
+    with pytest.raises(InputError, match="also an input"):
+        check_output(link, [source])
+
+
+def test_images_are_listed_as_people_count(tmp_path):
+    for name in ("10.jpg", "2.JPG", "1.png", "._1.png", "notes.txt"):
+        (tmp_path / name).touch()
+    assert [path.name for path in list_images(tmp_path)] == ["1.png", "2.JPG", "10.jpg"]
+
+
+@pytest.mark.parametrize("mode", ["L", "P", "RGBA", "LA"])
+def test_every_mode_reads_as_upright_rgb(tmp_path, mode):
+    pixels = np.arange(6, dtype=np.uint8).reshape(2, 3) * 40
+    exif = Image.Exif()
+    exif[0x0112] = 6
+    Image.fromarray(pixels).convert(mode).save(tmp_path / "a.png", exif=exif)
+    assert (read_image(tmp_path / "a.png") == np.rot90(pixels, -1)[..., None]).all()
+    assert image_size(tmp_path / "a.png") == (2, 3)
+
+
+def test_a_config_cannot_run_code(tmp_path):
+    file = tmp_path / "config.yaml"
+    file.write_text(f"SEED: !!python/object/apply:os.mkdir ['{tmp_path / 'ran'}']")
+    with pytest.raises(InputError, match=r"config\.yaml"):
+        load_config(file)
+    assert not (tmp_path / "ran").exists()
+
+
+@pytest.mark.parametrize("settings", [["MODEL.NOPE", "1"], ["SEED"], ["SEED", "many"]])
+def test_a_bad_setting_is_named(settings):
+    with pytest.raises(InputError, match=settings[0]):
+        load_config(overrides=settings)

@@ -1,0 +1,146 @@
+from pathlib import Path
+
+import pytest
+import torch
+from detectron2.layers import ShapeSpec
+from detectron2.modeling import RetinaNet, build_model
+from detectron2.structures import Boxes, Instances
+from detectron2.utils.events import EventStorage
+from torch.testing import assert_close
+
+from twin_det import TwinHead, cml_loss, rrc_loss
+from twin_det.config import load_config
+from twin_det.files.errors import InputError
+from twin_det.modeling.assignment import assign_aligned
+from twin_det.modeling.dense import DenseDetector
+from twin_det.modeling.fusion import fuse_if_faster
+
+CONFIGS = Path(__file__).parents[3] / "configs"
+PAPER = "MODEL.TWIN.ASSIGNMENT iou MODEL.RETINANET.BBOX_REG_LOSS_TYPE smooth_l1 MODEL.TWIN.BOX_WEIGHT 1.0"
+DEVICES = [
+    "cpu",
+    pytest.param("cuda", marks=pytest.mark.skipif(not torch.cuda.is_available(), reason="no CUDA")),
+]
+
+
+def small(settings="", device="cpu"):
+    torch.manual_seed(0)
+    return build_model(
+        load_config(CONFIGS / "twin_lite_ssdd.yaml", ["MODEL.DEVICE", device, *settings.split()])
+    )
+
+
+def example(boxes=((10, 12, 30, 26),), classes=None, channels=1):
+    truth = Instances((64, 64), gt_boxes=Boxes(torch.tensor(boxes).reshape(-1, 4)))
+    truth.gt_classes = torch.tensor(classes or [0] * len(boxes), dtype=torch.long)
+    image = torch.randint(255, (channels, 64, 64), generator=torch.Generator().manual_seed(1))
+    return {"image": image.byte(), "instances": truth}
+
+
+def losses_of(model, *examples):
+    with EventStorage():
+        return model(list(examples))
+
+
+def test_head_works_alone_with_independent_towers():
+    head = TwinHead(input_shape=[ShapeSpec(channels=8)] * 2, num_classes=3, num_anchors=2, conv_dims=[8])
+    logits, deltas = head([torch.randn(5, 8, 4, 4), torch.randn(5, 8, 2, 2)])
+    assert (logits.shape, deltas.shape) == ((2, 5, 40, 3), (2, 5, 40, 4))
+    first, second = ([p for p in branch.parameters() if p.dim() > 1] for branch in head.branches)
+    assert len(first) == 4 and not any(map(torch.equal, first, second))
+
+
+def test_the_fused_head_computes_what_the_four_towers_do():
+    head = TwinHead(input_shape=[ShapeSpec(channels=8)] * 2, num_classes=2, num_anchors=1, conv_dims=[6, 6])
+    for parameter in head.parameters():
+        torch.nn.init.normal_(parameter, std=0.2)
+    features, fused = [torch.randn(2, 8, 4, 5), torch.randn(2, 8, 2, 3)], fuse_if_faster(head)
+    assert fused is not head
+    assert_close(fused(features), head(features))
+
+
+def test_each_branch_has_retinanets_losses_and_the_twin_losses_share_their_normaliser():
+    settings = f"{PAPER} MODEL.RETINANET.NUM_CLASSES 3 MODEL.TWIN.RRC.WEIGHT 0.5 MODEL.TWIN.CML.WEIGHT 2.0"
+    twin, batch = small(settings), [example([(10, 12, 30, 26), (30, 30, 60, 50)], [2, 0]), example([])]
+    losses = losses_of(twin, *batch)
+    for number, branch in enumerate(twin.head.branches, 1):
+        plain = small(f"{settings} MODEL.META_ARCHITECTURE RetinaNet")
+        assert type(plain) is RetinaNet
+        plain.backbone, plain.head = twin.backbone, branch
+        for name, value in losses_of(plain, *batch).items():
+            assert_close(losses[f"{name}_{number}"], value)
+
+    features = list(twin.backbone(twin.preprocess_image(batch).tensor).values())
+    logits, deltas = twin.head(features)
+    anchors = twin.anchor_generator(features)
+    labels, boxes = map(torch.stack, twin.label_anchors(anchors, [item["instances"] for item in batch]))
+    assert (labels == -1).any()
+    target = torch.nn.functional.one_hot(labels[labels >= 0], 4)[:, :3]
+    cml = cml_loss(*logits[:, labels >= 0].sigmoid(), target, "l2")
+    assert_close(losses["loss_cml"], 2 * cml / twin.loss_normalizer)
+    positive = (labels[0] >= 0) & (labels[0] < 3)
+    offsets = twin.box2box_transform.get_deltas(Boxes.cat(anchors).tensor[positive], boxes[0, positive])
+    assert_close(losses["loss_rrc"], 0.5 * rrc_loss(*deltas[:, 0, positive], offsets) / twin.loss_normalizer)
+
+
+@pytest.mark.parametrize("device", DEVICES)
+@pytest.mark.parametrize("settings", ["", PAPER])
+@pytest.mark.parametrize("boxes", [[], [(10, 12, 30, 26), (40, 40, 42, 41)]])
+@pytest.mark.parametrize("mixed", [False, True])
+def test_every_parameter_gets_a_finite_gradient(device, settings, boxes, mixed):
+    model = small(settings, device)
+    with torch.autocast(device, enabled=mixed):
+        losses = losses_of(model, example(boxes), example([]))
+    sum(losses.values()).backward()
+    assert all(loss.dtype == torch.float32 and loss.isfinite() for loss in losses.values())
+    assert all(p.grad.isfinite().all() for p in model.parameters() if p.requires_grad)
+    assert (losses["loss_box_reg_1"] > 0) == bool(boxes)
+
+
+def test_inference_takes_the_mean_of_probabilities_or_one_branch():
+    logits, deltas = torch.tensor([[0.0], [2.0]]), torch.tensor([[1.0], [3.0]])
+    scores, offsets = small().merge_branches((logits, deltas))
+    assert (scores.item(), offsets.item()) == pytest.approx(((0.5 + 0.880797) / 2, 2))
+    scores, offsets = small("MODEL.TWIN.SCORES_FROM first MODEL.TWIN.BOXES_FROM second").merge_branches(
+        (logits, deltas)
+    )
+    assert (scores.item(), offsets.item()) == (0.5, 3)
+    with pytest.raises(InputError, match="SCORES_FROM"):
+        small("MODEL.TWIN.SCORES_FROM third")
+
+
+def test_there_is_no_cap_of_100_detections():
+    model = small("MODEL.RETINANET.SCORE_THRESH_TEST 0.0").eval()
+    assert len(model([{"image": torch.zeros(1, 128, 128)}])[0]["instances"]) > 100
+
+
+def test_aligned_assignment_picks_the_best_predictions_and_reaches_a_tiny_ship():
+    centres = torch.cartesian_prod(torch.arange(2.0, 64, 4), torch.arange(2.0, 64, 4))
+    anchors = torch.cat([centres - 8, centres + 8], 1)
+    truth = example([(10, 10, 26, 26), (47.5, 47.5, 48.5, 48.5)], [1, 0])["instances"]
+    labels, boxes, quality = assign_aligned(anchors, torch.full((256, 2), 0.5), anchors, truth, top_k=5)
+    assert (labels == 1).sum() == 5 and (labels == 0).any()
+    assert anchors[quality.argmax()].tolist() == [10, 10, 26, 26] and quality.max() == 1
+    assert (boxes[labels == 1] == truth.gt_boxes.tensor[0]).all() and not quality[labels == 2].any()
+
+
+@pytest.mark.parametrize(
+    "file", sorted(set(CONFIGS.glob("*.yaml")) - set(CONFIGS.glob("*_2x.yaml"))), ids=lambda f: f.stem
+)
+def test_every_config_builds_trains_and_has_a_dense_form_that_agrees(file):
+    torch.manual_seed(0)
+    cfg = load_config(file, ["MODEL.DEVICE", "cpu", "MODEL.RETINANET.SCORE_THRESH_TEST", "0.0"])
+    model, item = build_model(cfg), example(channels=len(cfg.MODEL.PIXEL_MEAN))
+    total = sum(losses_of(model, item, item).values())
+    total.backward()
+    assert total.isfinite()
+    with torch.no_grad():
+        best = model.eval()([item])[0]["instances"].scores[0]
+        assert_close(DenseDetector(model)(item["image"][None])[0].max(), best)
+
+
+@pytest.mark.parametrize("file", sorted(CONFIGS.glob("*_2x.yaml")), ids=lambda f: f.stem)
+def test_2x_configs_change_only_the_schedule(file):
+    long, short = load_config(file), load_config(file.with_name(file.name.replace("_2x", "")))
+    assert long.SOLVER.EPOCHS == 2 * short.SOLVER.EPOCHS == 24
+    assert (long.MODEL, long.DATASETS) == (short.MODEL, short.DATASETS)

@@ -1,0 +1,60 @@
+from itertools import pairwise
+
+import numpy as np
+from hypothesis import given
+from hypothesis import strategies as st
+
+from twin_det.scene.screening import STRIDE, bright_cells, windows_around
+from twin_det.scene.tiling import MARGIN, TILE, merge, owned, spans, suppress
+from twin_det.simulate import SimulatedShip, simulated_picture
+
+
+@given(st.integers(1, 30_000), st.floats(0.125, 3))
+def test_cores_cover_the_axis_and_each_has_its_margin(length, zoom):
+    tiles = spans(length, zoom)
+    assert tiles[0].core_start <= 0 and tiles[-1].core_stop >= length
+    assert all((tile.stop - tile.start) * zoom <= TILE for tile in tiles)
+    for left, right in pairwise(tiles):
+        assert left.core_stop > right.core_start
+        assert left.stop == length or (left.stop - right.start) * zoom > 2 * MARGIN - 6
+
+
+@given(st.integers(0, 10_000))
+def test_each_ship_comes_out_once_whatever_the_seams_cut(seed):
+    rng = np.random.default_rng(seed)
+    centres = np.dstack(np.meshgrid(*[np.arange(272, 3000, 272)] * 2)).reshape(-1, 2) + rng.uniform(
+        -20, 20, (121, 2)
+    )
+    halves = rng.uniform(5, 105, (121, 2))
+    ships, tiles = np.hstack([centres - halves, centres + halves]), {}
+    for row, down in enumerate(spans(3200, 1)):
+        for column, across in enumerate(spans(3200, 1)):
+            seen = ships + rng.uniform(-0.5, 0.5, ships.shape)
+            seen = seen.clip([across.start, down.start] * 2, [across.stop, down.stop] * 2)
+            found = np.column_stack([seen, rng.random(121), np.zeros(121), np.arange(121)])
+            tiles[row, column] = found[owned(found, across, down)]
+    merged = merge(tiles)
+    assert sorted(merged[:, 6]) == list(range(121))
+    np.testing.assert_allclose(merged[:, :4], ships[merged[:, 6].astype(int)], atol=0.5)
+
+
+def test_suppression_is_per_class():
+    boxes = np.array([[0, 0, 10, 10], [1, 0, 11, 10], [0, 0, 10, 10]], np.float32)
+    scores = np.array([0.5, 0.9, 0.7], np.float32)
+    assert suppress(boxes, scores, np.array([0, 0, 1]), 0.5).tolist() == [1, 2]
+
+
+@given(st.integers(0, 10_000), st.floats(0, 0.2))
+def test_windows_hold_every_bright_cell_and_do_not_overlap(seed, share):
+    cells = np.random.default_rng(seed).random((20, 30)) < share
+    covered = np.zeros(cells.shape, int)
+    for x1, y1, x2, y2 in np.array(windows_around(cells)) // STRIDE:
+        covered[y1:y2, x1:x2] += 1
+    assert covered.max() <= 1 and covered[cells].all()
+
+
+def test_screening_passes_a_faint_boat_and_little_empty_sea():
+    boat = SimulatedShip(500, 300, length=6, angle=30, amplitude=3)
+    cells = bright_cells(simulated_picture([boat], 1024, 1024))
+    assert cells[300 // STRIDE, 500 // STRIDE] and cells.mean() < 0.01
+    assert not bright_cells(np.zeros((64, 64), np.uint8)).any()
