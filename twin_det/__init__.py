@@ -1,5 +1,6 @@
 """Ship detection in radar (SAR) images with a twin-branch RetinaNet."""
 
+import logging
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
@@ -11,6 +12,9 @@ if TYPE_CHECKING:
 __all__ = ["ShipDetector", "TwinHead", "TwinRetinaNet", "add_twin_config", "cml_loss", "rrc_loss"]
 
 _HOMES = {"add_twin_config": ".config", "ShipDetector": ".scene.detector"}
+
+# Detectron2's file layer logs a traceback on first use, because its telemetry back end is missing.
+logging.getLogger("iopath.common.file_io").addFilter(lambda record: "telemetry" not in record.getMessage())
 
 
 def __getattr__(name: str) -> Any:

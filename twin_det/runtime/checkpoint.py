@@ -19,8 +19,6 @@ from ..files.outputs import write_text
 from .imagenet import imagenet_resnet, is_hub_name
 from .weights import load_weights, save_weights
 
-# iopath logs a traceback when its telemetry back end, which only Meta has, is missing.
-logging.getLogger("iopath").setLevel(logging.CRITICAL)
 # The training loop logs a traceback for any failure; one that is the user's to fix gets its own line instead.
 logging.getLogger("detectron2.engine.train_loop").addFilter(
     lambda record: not (record.exc_info and isinstance(record.exc_info[1], InputError | OSError))

@@ -7,8 +7,8 @@ import numpy as np
 from .masks import Exclusions, SceneMask
 from .radiometry import Radiometry
 from .raster import ArrayRaster, Raster
-from .tiling import CELL
 
+_CELL = 64  # side of the squares in which the mask is kept
 _STRIP = 256  # rows converted at a time
 _SURVEY_ROWS, _SURVEY_COLUMNS = 12, 16  # cells sampled to measure the sea
 
@@ -16,18 +16,23 @@ _SURVEY_ROWS, _SURVEY_COLUMNS = 12, 16  # cells sampled to measure the sea
 class CalibratedScene:
     def __init__(self, raster: Raster | ArrayRaster, exclusions: Exclusions | None) -> None:
         self.width, self.height, self.geo = raster.width, raster.height, raster.geo
-        shape = -(-self.height // CELL), -(-self.width // CELL)
+        shape = -(-self.height // _CELL), -(-self.width // _CELL)
         self.mask = SceneMask(exclusions, self.geo) if exclusions and self.geo else None
         everywhere = np.ones(shape, bool)
-        self.searched: np.ndarray
-        self.searched, sea = self.mask.open_cells(shape, CELL) if self.mask else (everywhere, everywhere)
+        self._searched: np.ndarray
+        self._searched, sea = self.mask.open_cells(shape, _CELL) if self.mask else (everywhere, everywhere)
+        self.masked = 1 - float(self._searched.mean())
 
         # The whole scene's sea is measured, so that an area of interest does not change what is found in it.
-        cells = _survey(sea if sea.sum() >= 4 else everywhere) if self.searched.any() else []
-        windows = [(x, y, min(x + CELL, self.width), min(y + CELL, self.height)) for x, y in cells]
+        cells = _survey(sea if sea.sum() >= 4 else everywhere) if self._searched.any() else []
+        windows = [(x, y, min(x + _CELL, self.width), min(y + _CELL, self.height)) for x, y in cells]
         bands = [(band, Radiometry([band.read(*w) for w in windows], band.dtype)) for band in raster.bands]
         self._bands = [pair for pair in bands if pair[1].speckled] or bands
         self._strips: dict[int, np.ndarray] = {}
+
+    def worth_searching(self, window: tuple[int, int, int, int]) -> bool:
+        x1, y1, x2, y2 = window
+        return bool(self._searched[y1 // _CELL : -(-y2 // _CELL), x1 // _CELL : -(-x2 // _CELL)].any())
 
     def rows(self, y1: int, y2: int) -> np.ndarray:
         """Rows `y1` up to `y2` as uint8 grey. Called from top to bottom, it reads the file once."""
@@ -39,8 +44,8 @@ class CalibratedScene:
         """Masked areas further than a strip's height from any searched cell are left black, unread."""
         y1, y2 = number * _STRIP, min((number + 1) * _STRIP, self.height)
         strip = np.zeros((y2 - y1, self.width), np.uint8)
-        nearby = self.searched[max(y1 - _STRIP, 0) // CELL : (y2 + _STRIP) // CELL + 1]
-        if len(columns := np.flatnonzero(nearby.any(0)) * CELL // _STRIP):
+        nearby = self._searched[max(y1 - _STRIP, 0) // _CELL : (y2 + _STRIP) // _CELL + 1]
+        if len(columns := np.flatnonzero(nearby.any(0)) * _CELL // _STRIP):
             x1, x2 = max(columns[0] - 1, 0) * _STRIP, min((columns[-1] + 2) * _STRIP, self.width)
             greys = (radiometry.grey(band.read(x1, y1, x2, y2)) for band, radiometry in self._bands)
             strip[:, x1:x2] = reduce(np.maximum, greys)  # a ship may show in one polarisation only
@@ -54,7 +59,7 @@ def _survey(cells: np.ndarray) -> list[tuple[int, int]]:
         return np.unique(values[((np.arange(count) + 0.5) * len(values) / count).astype(int)])
 
     return [
-        (int(column) * CELL, int(row) * CELL)
+        (int(column) * _CELL, int(row) * _CELL)
         for row in spread(np.flatnonzero(cells.any(1)), _SURVEY_ROWS)
         for column in spread(np.flatnonzero(cells[row]), _SURVEY_COLUMNS)
     ]

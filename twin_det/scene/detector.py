@@ -16,7 +16,7 @@ from .network import ShipNetwork
 from .screening import STRIDE, Window, bright_cells, windows_around
 from .ships import Detections, Ship
 from .source import Picture, Source, open_scene
-from .tiling import CELL, Span, merge, owned, spans
+from .tiling import Span, merge, owned, spans
 
 if TYPE_CHECKING:
     from .calibrated import CalibratedScene
@@ -90,8 +90,7 @@ class ShipDetector:
             found = self._search(scene, progress or (lambda share: None))
             if scene.mask:
                 found = found[scene.mask.allows(found[:, :4])]
-            masked = 0.0 if scene.searched is None else 1 - float(scene.searched.mean())
-            return Detections(self._ships(found, scene.geo), name, scene.width, scene.height, masked)
+            return Detections(self._ships(found, scene.geo), name, scene.width, scene.height, scene.masked)
 
     __call__ = detect
 
@@ -128,21 +127,20 @@ class ShipDetector:
         )
         tiles = []
         for column, across in enumerate(columns):
-            searched = np.ones((1, 1), bool)
-            if scene.searched is not None:
-                searched = scene.searched[
-                    down.start // CELL : -(-down.stop // CELL), across.start // CELL : -(-across.stop // CELL)
-                ]
-            if not searched.any():
+            window = across.start, down.start, across.stop, down.stop
+            if not scene.worth_searching(window):
                 continue
             pixels, zoomed = _zoomed(strip[:, across.start : across.stop], zoom)
             windows = [(0, 0, pixels.shape[1], pixels.shape[0])]
             if screened:
-                cells = bright_cells(_grey(pixels))
-                if not searched.all():
-                    wider = cv2.dilate(searched.view(np.uint8), np.ones((3, 3), np.uint8))
-                    cells &= cv2.resize(wider, cells.shape[::-1], interpolation=cv2.INTER_NEAREST) > 0
-                windows = windows_around(cells)
+                grey = _grey(pixels)
+                water = grey * ~scene.mask.hidden(window, zoomed, grey.shape) if scene.mask else grey
+                windows = [
+                    (x1, y1, x2, y2)
+                    for x1, y1, x2, y2 in windows_around(bright_cells(water))
+                    if across.meets_core(x1 / zoomed[0], x2 / zoomed[0])
+                    and down.meets_core(y1 / zoomed[1], y2 / zoomed[1])
+                ]
             if windows:
                 tiles.append(_Tile((row, column), across, down, zoomed, pixels, windows))
         return tiles

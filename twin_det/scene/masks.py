@@ -1,5 +1,6 @@
 """Where ships are not looked for: land, the outside of an area of interest, and fixed objects."""
 
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -46,16 +47,21 @@ class SceneMask:
 
     def open_cells(self, shape: tuple[int, int], cell: int) -> tuple[np.ndarray, np.ndarray]:
         """Two maps of square cells: those where a ship could be reported, and those wholly at sea."""
-
-        def touched(shapes: np.ndarray) -> np.ndarray:
-            if not len(shapes):
-                return np.zeros(shape, bool)
-            return features.rasterize(shapes, shape, transform=Affine.scale(cell), all_touched=True) > 0
-
+        touched = partial(_burn, shape=shape, placement=Affine.scale(cell), all_touched=True)
         land = shapely.simplify(self._land, cell / 16)
         sea = ~touched(land)
         searched = sea | touched(shapely.boundary(land))
         return (searched if self._aoi is None else searched & touched(self._aoi)), sea
+
+    def hidden(
+        self, window: tuple[int, int, int, int], zoom: np.ndarray, shape: tuple[int, ...]
+    ) -> np.ndarray:
+        """Which pixels of a zoomed window x1, y1, x2, y2 are land, or outside the area of interest."""
+        placement = Affine.translation(*window[:2]) * Affine.scale(*1 / zoom)
+        hidden = _burn(shapely.clip_by_rect(self._land, *window), shape, placement)
+        if self._aoi is not None:
+            hidden |= ~_burn(shapely.clip_by_rect(self._aoi, *window), shape, placement, all_touched=True)
+        return hidden
 
     def allows(self, boxes: np.ndarray) -> np.ndarray:
         """Which of the x1, y1, x2, y2 boxes can be ships."""
@@ -73,3 +79,13 @@ class SceneMask:
         box, islet = shapely.STRtree(self._land).query(grown, "contains")
         allowed[box[shapely.area(self._land[islet]) > 0.1 * shapely.area(outlines[box])]] = False
         return allowed
+
+
+def _burn(
+    shapes: np.ndarray, shape: tuple[int, ...], placement: Affine, all_touched: bool = False
+) -> np.ndarray:
+    shapes = shapes[~shapely.is_empty(shapes)]
+    if not len(shapes):
+        return np.zeros(shape, bool)
+    burnt = features.rasterize(shapes, shape, transform=placement, all_touched=all_touched, dtype="uint8")
+    return np.asarray(burnt).view(bool)

@@ -24,14 +24,16 @@ def bright_cells(grey: np.ndarray) -> np.ndarray:
     level = cv2.resize(sample, (columns, rows), interpolation=cv2.INTER_AREA)
     power = cv2.resize(sample * sample, (columns, rows), interpolation=cv2.INTER_AREA)
     spread = np.sqrt(np.maximum(power - level**2, 0.5))
-    no_data = level == 0
-    bar = _typical(level, no_data) + _SIGMAS * _typical(spread, no_data)
+    blank = level == 0  # no data, or masked
+    bar = _typical(level, blank) + _SIGMAS * _typical(spread, blank)
     return np.asarray(peak > np.minimum(bar, _ALWAYS))
 
 
-def _typical(values: np.ndarray, no_data: np.ndarray) -> np.ndarray:
+def _typical(values: np.ndarray, blank: np.ndarray) -> np.ndarray:
     """The median of the 5×5 cells around each, which a ship in a few of them does not move."""
-    return cv2.medianBlur(np.where(no_data, np.float32(255), values), 5)
+    if blank.any() and not blank.all():
+        values = np.where(blank, np.median(values[~blank]), values)
+    return cv2.medianBlur(values, 5)
 
 
 def windows_around(cells: np.ndarray) -> list[Window]:

@@ -24,11 +24,15 @@ _MAX_PICTURE_PIXELS = 80_000_000  # larger ones are read by windows
 class Picture:
     """An 8-bit image with no georeferencing, which is taken as it is."""
 
-    geo = mask = searched = None
+    geo = mask = None
+    masked = 0.0
 
     def __init__(self, pixels: np.ndarray) -> None:
         self.pixels = pixels
         self.height, self.width = pixels.shape[:2]
+
+    def worth_searching(self, window: tuple[int, int, int, int]) -> bool:
+        return True
 
     def rows(self, y1: int, y2: int) -> np.ndarray:
         return self.pixels[y1:y2]

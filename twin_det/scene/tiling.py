@@ -5,7 +5,6 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-CELL = 64  # side of the cells in which a scene's mask is kept, in its own pixels
 # In the network's pixels. A ship up to twice MARGIN long lies whole in the tile that owns its centre.
 CORE, MARGIN = 1088, 128
 TILE = CORE + 2 * MARGIN
@@ -20,6 +19,10 @@ class Span:
     stop: int
     core_start: float
     core_stop: float
+
+    def meets_core(self, start: float, stop: float) -> bool:
+        """Whether a stretch, counted from the tile's start, reaches its core."""
+        return self.start + start < self.core_stop and self.start + stop > self.core_start
 
 
 def spans(length: int, zoom: float) -> list[Span]:
