@@ -17,10 +17,11 @@ from .geo import WGS84, reproject
 
 DEFAULT_RADIUS_M = 100.0
 _VECTOR_SUFFIXES = (".geojson", ".json", ".gpkg", ".shp", ".kml", ".fgb")
+_UNIT = re.compile(r"[\W_]+(m|metres|meters|deg|degrees|dd|wgs ?84)?\W*$")
 _COLUMNS = {
     "lon": ("lon", "long", "lng", "longitude", "x"),
     "lat": ("lat", "latitude", "y"),
-    "radius": ("radius_m", "radius"),
+    "radius": ("radius",),
 }
 
 
@@ -102,12 +103,14 @@ def _table(path: Path) -> np.ndarray:
         lines = text_lines(path, strip=" ")
     for position, (_, header) in enumerate(lines):
         for separator in ",;\t| ":
-            names = [re.sub(r"\s*\(.*\)", "", name).lower() for name in _fields(header, separator)]
+            names = [_UNIT.sub("", name.lower()) for name in _fields(header, separator)]
             found = {
                 column: next((names.index(name) for name in spellings if name in names), None)
                 for column, spellings in _COLUMNS.items()
             }
             if found["lon"] is not None and found["lat"] is not None:
+                if found["radius"] is None and any("radius" in name for name in names):
+                    raise InputError(f"{path}: give the radius in metres, in a column named radius_m")
                 rows = [
                     _row(path, n, _fields(line, separator), found, len(names))
                     for n, line in lines[position + 1 :]
@@ -130,7 +133,8 @@ def _row(
         if any(fields[width:]):
             raise ValueError("it has more fields than the header")
         lon, lat, radius = (
-            "" if i is None or i >= len(fields) else fields[i].replace(",", ".") for i in columns.values()
+            "" if i is None or i >= len(fields) else fields[i].replace(",", ".").replace("−", "-")
+            for i in columns.values()
         )
         row = [float(lon), float(lat), float(radius or DEFAULT_RADIUS_M)]
         if not (abs(row[0]) <= 360 and abs(row[1]) <= 90 and 0 <= row[2] < 1e6):
