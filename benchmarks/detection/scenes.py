@@ -1,0 +1,66 @@
+"""Simulated scenes the size of a Sentinel-1 product, with known ships."""
+
+import json
+from dataclasses import asdict
+from pathlib import Path
+
+import cv2
+import numpy as np
+import rasterio
+import shapely
+from rasterio import features
+from rasterio.crs import CRS
+from rasterio.transform import Affine, from_origin
+from rasterio.windows import Window
+
+from twin_det.scene.coastline import land_polygons
+from twin_det.scene.geo import Georeference
+from twin_det.simulate import SimulatedShip, render_rows, scatter_ships
+
+WIDTH, HEIGHT, SHIPS = 25_788, 16_685, 400
+# Coordinate system and top-left corner: the mid-Atlantic, and the indented coast of Galicia.
+PLACES = {"open_sea": (32624, 400_000, 4_000_000), "half_coast": (32629, 375_000, 4_815_000)}
+_STRIP = 512
+_MAP_ERROR = 2  # pixels along each axis by which the land is drawn off the map's, as in a real product
+
+
+def scene(name: str, folder: Path) -> tuple[Path, list[SimulatedShip]]:
+    """The uint16 GeoTIFF and its ships, made once. Its land is the real coastline's."""
+    path, labels = folder / f"simulated_{name}.tif", folder / f"simulated_{name}.json"
+    if not labels.exists():
+        folder.mkdir(parents=True, exist_ok=True)
+        labels.write_text(json.dumps([asdict(ship) for ship in _write(name, path)]))
+    return path, [SimulatedShip(**fields) for fields in json.loads(labels.read_text())]
+
+
+def _write(name: str, path: Path) -> list[SimulatedShip]:
+    epsg, west, north = PLACES[name]
+    crs, placement = CRS.from_epsg(epsg), from_origin(west, north, 10, 10)
+    geo = Georeference((WIDTH, HEIGHT), crs, placement)
+    land = geo.polygons_in_pixels(land_polygons(geo.bounds()))
+    shore = shapely.STRtree(land)
+    afloat = (
+        ship
+        for ship in scatter_ships(WIDTH, HEIGHT, 4 * SHIPS, seed=7)
+        if not len(shore.query(shapely.Point(ship.x, ship.y), "dwithin", ship.length))
+    )
+    ships = [next(afloat) for _ in range(SHIPS)]
+    profile = {"width": WIDTH, "height": HEIGHT, "count": 1, "dtype": "uint16"}
+    with rasterio.open(path, "w", crs=crs, transform=placement, **profile) as file:
+        for top in range(0, HEIGHT, _STRIP):
+            rows = min(_STRIP, HEIGHT - top)
+            dry = None
+            if len(land):
+                shift = Affine.translation(_MAP_ERROR, top + _MAP_ERROR)
+                dry = features.rasterize(land, (rows, WIDTH), transform=shift, dtype="uint8") > 0
+            amplitude = render_rows(ships, WIDTH, top, top + rows, seed=7, land=dry)
+            amplitude *= np.linspace(130, 70, WIDTH, dtype=np.float32)  # the sea darkens across the swath
+            file.write(amplitude.clip(1, 65535).astype(np.uint16), 1, window=Window(0, top, WIDTH, rows))
+    return ships
+
+
+def as_picture(path: Path, rows: int | None = None) -> np.ndarray:
+    """The scene, or its first rows, as the 8-bit RGB picture that the peers need."""
+    with rasterio.open(path) as file:
+        values = file.read(1, window=Window(0, 0, file.width, rows or file.height))
+    return cv2.cvtColor(cv2.convertScaleAbs(values, alpha=0.25), cv2.COLOR_GRAY2RGB)
