@@ -1,0 +1,107 @@
+"""The Siamese region proposal network."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+from detectron2.config import CfgNode, configurable
+from detectron2.modeling import META_ARCH_REGISTRY, Backbone, build_backbone
+from torch import Tensor, nn
+
+from ..geometry import Zoom
+from .heads import HEADS, PixelHead, UpChannelHead
+from .neck import Neck
+from .updatenet import UpdateNet
+
+
+@META_ARCH_REGISTRY.register()
+class SiamRPN(nn.Module):
+    """Finds a template in a crop. Boxes are centred, in crop pixels from the crop's centre.
+
+    Templates are sampled from the features of search crops, so that updating one needs no second pass
+    through the backbone.
+    """
+
+    pixel_mean: Tensor
+    pixel_std: Tensor
+    anchors: Tensor
+
+    @configurable
+    def __init__(
+        self,
+        *,
+        backbone: Backbone,
+        neck: Neck,
+        head: PixelHead | UpChannelHead,
+        anchors: Sequence[Sequence[float]],
+        stride: int,
+        template_cells: int,
+        zoom: Zoom,
+        pixel_mean: Sequence[float],
+        pixel_std: Sequence[float],
+        bgr: bool,
+    ) -> None:
+        super().__init__()
+        self.backbone, self.neck, self.head = backbone, neck, head
+        self.updatenet = UpdateNet(neck.channels)
+        self.stride, self.template_cells, self.zoom, self.bgr = stride, template_cells, zoom, bgr
+        for name, values in (("anchors", anchors), ("pixel_mean", pixel_mean), ("pixel_std", pixel_std)):
+            self.register_buffer(name, torch.tensor(values, dtype=torch.float32), persistent=False)
+
+    @classmethod
+    def from_config(cls, cfg: CfgNode) -> dict[str, Any]:
+        net = cfg.MODEL.SIAMESE
+        backbone = build_backbone(cfg)
+        shapes = backbone.output_shape()
+        neck = Neck({name: shapes[name] for name in net.IN_FEATURES}, net.STRIDE, net.NECK_CHANNELS)
+        return {
+            "backbone": backbone,
+            "neck": neck,
+            "head": HEADS[net.HEAD](
+                neck.channels, net.HEAD_CHANNELS, net.TEMPLATE_CELLS, len(net.ANCHORS) or 1
+            ),
+            "anchors": net.ANCHORS,
+            "stride": net.STRIDE,
+            "template_cells": net.TEMPLATE_CELLS,
+            "zoom": Zoom(net.TEMPLATE_SIZE, net.CONTEXT, net.STRETCH),
+            "pixel_mean": cfg.MODEL.PIXEL_MEAN,
+            "pixel_std": cfg.MODEL.PIXEL_STD,
+            "bgr": cfg.INPUT.FORMAT == "BGR",
+        }
+
+    def normalise(self, crops: Tensor) -> Tensor:
+        """From (N, H, W, 3) RGB pixels to the backbone's input."""
+        crops = crops.flip(3) if self.bgr else crops
+        return ((crops - self.pixel_mean) / self.pixel_std).permute(0, 3, 1, 2)
+
+    def template(self, features: Tensor, boxes: Tensor) -> Tensor:
+        """The template of one box in each of the neck's maps."""
+        cells = self.template_cells
+        steps = self.head.template_extent(boxes[:, 2:], cells * self.stride) / (cells * self.stride)
+        wanted = boxes[:, :2, None] / self.stride + steps[..., None] * cell_offsets(cells, boxes)
+        distances = (wanted[..., None] - cell_offsets(features.shape[3], boxes)).abs()
+        weights = (1 - distances / steps[..., None, None].clamp(min=1)).clamp(min=0)
+        across, down = (weights / weights.sum(3, keepdim=True).clamp(min=1)).unbind(1)
+        rows = down @ features.permute(0, 2, 3, 1).flatten(2)
+        return (across[:, None] @ rows.unflatten(2, (features.shape[3], -1))).permute(0, 3, 1, 2)
+
+    def forward(self, template: Tensor, features: Tensor, sizes: Tensor) -> tuple[Tensor, Tensor]:
+        """Boxes (N, anchors, H, W, 4), and the logits (N, anchors, H, W, 2) of their score and share in view.
+
+        `sizes` (N, 2) is the target's expected size, which is the anchor unless fixed ones are configured.
+        """
+        outputs = self.head(template, features, (sizes * (2 / self.zoom.template_size)).log())
+        shifts, growths, logits = outputs.float().permute(0, 2, 3, 4, 1).split(2, 4)
+        anchors = self.anchors[:, None, None] if self.anchors.numel() else sizes[:, None, None, None]
+        centres = self.cell_centres(outputs.shape[4]) + shifts * anchors
+        return torch.cat([centres, growths.clamp(-4, 4).exp() * anchors], 4), logits
+
+    def cell_centres(self, side: int) -> Tensor:
+        """The x and y, (side, side, 2), of a score map's cells."""
+        offsets = self.stride * cell_offsets(side, self.anchors)
+        return torch.stack(torch.meshgrid(offsets, offsets, indexing="xy"), 2)
+
+
+def cell_offsets(count: int, like: Tensor) -> Tensor:
+    """How many cells each of a row's cells lies from the row's centre."""
+    return torch.arange(count, device=like.device) - (count - 1) / 2

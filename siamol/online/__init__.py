@@ -1,0 +1,1 @@
+"""The classifier that learns while tracking, after ATOM and DROL."""

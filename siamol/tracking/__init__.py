@@ -1,0 +1,1 @@
+"""Following targets from frame to frame."""

@@ -1,0 +1,61 @@
+"""Look-alikes near the target. They are followed too, so that one that passes in front is not taken for it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from ..geometry import iou
+from .matcher import Response
+from .motion import Motion
+from .proposals import Match
+
+SAME_THING = 0.3  # the IoU above which two boxes may show one thing
+_MOTION_FRAMES = 12
+_SIGHTINGS = 3  # before a rival is believed
+
+
+@dataclass
+class _Rival:
+    motion: Motion
+    size: np.ndarray
+    seen: int
+    sightings: int = 1
+
+    def box(self, time: int) -> np.ndarray:
+        return np.concatenate([self.motion.predict(time), self.size])
+
+
+class Rivals:
+    """Forgets a rival that it has not seen for `patience` frames. With no patience it keeps none."""
+
+    def __init__(self, patience: int) -> None:
+        self.patience = patience
+        self.rivals: list[_Rival] = []
+
+    def boxes(self, time: int) -> list[np.ndarray]:
+        self.rivals = [rival for rival in self.rivals if time - rival.seen <= self.patience]
+        return [rival.box(time) for rival in self.rivals if rival.sightings >= _SIGHTINGS]
+
+    def observe(self, time: int, things: Sequence[Match], target: np.ndarray, target_seen: bool) -> None:
+        """Move the rivals to the `things` that fit them best. Others become rivals if the target is elsewhere."""
+        for thing in things:
+            fit = iou(thing.box, target)
+            overlaps = [iou(thing.box, rival.box(time)) for rival in self.rivals]
+            if max(overlaps, default=0) > max(fit, SAME_THING):
+                rival = self.rivals[int(np.argmax(overlaps))]
+                if rival.seen < time:
+                    rival.motion.record(time, thing.box[:2])
+                    rival.size, rival.seen = (rival.size + thing.box[2:]) / 2, time
+                    rival.sightings += 1
+            elif target_seen and fit < 0.1:
+                self.rivals.append(_Rival(Motion(time, thing.box[:2], _MOTION_FRAMES), thing.box[2:], time))
+
+
+def without(response: Response, taken: Sequence[np.ndarray], expected: np.ndarray) -> Response:
+    """The response with no score for proposals that fit a `taken` box better than the `expected` one."""
+    if not taken:
+        return response
+    claims = iou(response.boxes, np.array(taken)[:, None]).max(0)
+    free = claims <= np.maximum(iou(response.boxes, expected), SAME_THING)
+    return replace(response, siamese=response.siamese * free, online=response.online * free)

@@ -1,0 +1,112 @@
+"""The tracker that users call."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+
+import cv2
+import numpy as np
+import torch
+from numpy.typing import ArrayLike
+
+from twin_det.files.errors import InputError
+
+from ..config import check_settings
+from ..geometry import centred, inside_frame
+from ..modeling.weights import SHIPPED, load_config
+from .matcher import Matcher
+from .states import Estimate
+from .target import Target
+
+MAX_FRAME_SIDE = 32000  # OpenCV warps no larger picture
+
+
+class SiamOL:
+    """Follows one ship with `init` and `update`, or several with `add` and `update_all`.
+
+    A frame is a uint8 array: H×W×3 RGB, or H×W grey. A box is x, y, w, h in pixels from the top-left corner.
+    `config` names a YAML file, and `settings` holds KEY, VALUE pairs that go on top of it.
+    """
+
+    def __init__(
+        self,
+        weights: Path | str | None = None,
+        device: str | None = None,
+        config: Path | str | None = None,
+        settings: Sequence[object] = (),
+    ) -> None:
+        weights = Path(weights or SHIPPED)
+        self.cfg = load_config(weights, config, [str(item) for item in settings])
+        self.cfg.MODEL.DEVICE = device or self.cfg.MODEL.DEVICE
+        check_settings(self.cfg)
+        self.cfg.freeze()
+        self._matcher = Matcher(weights, self.cfg)
+        self.reset()
+
+    def reset(self) -> None:
+        """Forget all ships."""
+        self._targets: dict[int, Target] = {}
+        self._added = 0
+        self._shape: tuple[int, ...] | None = None
+
+    def init(self, frame: np.ndarray, box: ArrayLike) -> None:
+        """Start again, on the ship in `box`."""
+        self.reset()
+        self.add(frame, box)
+
+    def update(self, frame: np.ndarray) -> Estimate:
+        """The box, score and state in the next frame, of the ship that was given first."""
+        if not self._targets:
+            raise InputError("there is no ship to follow: call init first")
+        return next(iter(self.update_all(frame).values()))
+
+    def add(self, frame: np.ndarray, box: ArrayLike) -> int:
+        """Follow one more ship from the current frame on. Return its id; they count from 1."""
+        frame = self._rgb(frame)
+        with _one_thread():
+            target = Target(self._matcher, self.cfg.SIAMOL, frame, centred(inside_frame(box, frame.shape)))
+        self._added += 1
+        self._targets[self._added] = target
+        return self._added
+
+    def remove(self, ship: int) -> None:
+        del self._targets[ship]
+
+    def update_all(self, frame: np.ndarray) -> dict[int, Estimate]:
+        """Every ship's estimate in the next frame, by id."""
+        frame, targets = self._rgb(frame), self._targets
+        with _one_thread():
+            queries = {ship: target.queries() for ship, target in targets.items()}
+            responses = iter(self._matcher.answer(frame, [q for asked in queries.values() for q in asked]))
+            in_view = {ship: target.box.copy() for ship, target in targets.items() if not target.hidden_for}
+            estimates = {}
+            for ship, target in targets.items():
+                others = [box for other, box in in_view.items() if other != ship]
+                estimates[ship] = target.observe([next(responses) for _ in queries[ship]], others)
+                if not target.hidden_for:  # a ship that was found again just now is taken too
+                    in_view.setdefault(ship, target.box.copy())
+            return estimates
+
+    def _rgb(self, frame: np.ndarray) -> np.ndarray:
+        frame = np.ascontiguousarray(frame)
+        if frame.dtype != np.uint8 or frame.ndim < 2 or frame.shape[2:] not in ((), (1,), (3,), (4,)):
+            raise InputError(f"a frame must be uint8, H×W×3 or H×W, but this is {frame.dtype}, {frame.shape}")
+        if not 0 < min(frame.shape[:2]) <= max(frame.shape[:2]) <= MAX_FRAME_SIDE:
+            raise InputError(f"a frame's sides must be 1 to {MAX_FRAME_SIDE} pixels, not {frame.shape[:2]}")
+        self._shape = self._shape or frame.shape[:2]
+        if frame.shape[:2] != self._shape:
+            raise InputError(f"the frame size changed from {self._shape[::-1]} to {frame.shape[1::-1]}")
+        if frame.shape[2:] == (3,):
+            return frame
+        return cv2.cvtColor(frame, cv2.COLOR_RGBA2RGB if frame.shape[2:] == (4,) else cv2.COLOR_GRAY2RGB)
+
+
+@contextmanager
+def _one_thread() -> Iterator[None]:
+    """PyTorch's share of a frame is small, and its idle threads would take the cores from OpenVINO's."""
+    threads = torch.get_num_threads()
+    torch.set_num_threads(1)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(threads)

@@ -1,0 +1,107 @@
+"""What training the RPN and training UpdateNet share: Detectron2's trainer, checkpoints and logs."""
+
+import logging
+from collections.abc import Iterable, Sequence
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import torch
+from detectron2.config import CfgNode
+from detectron2.engine import SimpleTrainer, hooks
+from detectron2.solver import build_lr_scheduler
+from detectron2.utils.events import CommonMetricPrinter, JSONWriter
+from torch import nn
+
+from twin_det.files.config import merge_config
+from twin_det.files.errors import InputError
+from twin_det.files.outputs import check_output
+from twin_det.runtime.checkpoint import SafeCheckpointer
+from twin_det.runtime.device import pick_device
+
+from ..config import check_settings, default_config
+from ..modeling import SiamRPN
+from ..modeling.weights import KIND, build_network, load_config, network_config, save_network
+from .clips import Clips
+from .objects import Collection
+
+RESULT = "siamol.safetensors"
+
+
+def prepare(
+    datasets: Sequence[Path],
+    folder: Path,
+    weights: Path | None,
+    device: str | None,
+    file: Path | None,
+    overrides: Sequence[str],
+) -> CfgNode:
+    """The config of a training run, with Detectron2's log sent to stderr."""
+    check_output(folder / RESULT, [weights] if weights else [])
+    cfg = (
+        load_config(weights, file, overrides) if weights else merge_config(default_config(), file, overrides)
+    )
+    cfg.DATASETS.TRAIN, cfg.OUTPUT_DIR = tuple(map(str, datasets)), str(folder)
+    cfg.MODEL.WEIGHTS, cfg.MODEL.DEVICE = str(weights or cfg.MODEL.WEIGHTS), device or cfg.MODEL.DEVICE
+    check_settings(cfg)
+    logging.basicConfig(format="%(asctime)s %(message)s", datefmt="%X")
+    logging.getLogger("detectron2.utils.events").setLevel(logging.INFO)
+    return cfg
+
+
+def starting_network(cfg: CfgNode, resume: bool) -> SiamRPN:
+    """The network with MODEL.WEIGHTS loaded."""
+    if not resume and any(Path(cfg.OUTPUT_DIR).rglob("last_checkpoint")):
+        raise InputError(f"{cfg.OUTPUT_DIR}: holds an earlier run; add --resume, or choose another folder")
+    torch.manual_seed(cfg.SEED)
+    network = build_network(cfg)
+    SafeCheckpointer(network, "", {}, KIND).load(cfg.MODEL.WEIGHTS, checkpointables=[])
+    return network.to(pick_device(cfg.MODEL.DEVICE), memory_format=torch.channels_last)  # type: ignore[call-overload]
+
+
+def fit(cfg: CfgNode, network: SiamRPN, objective: nn.Module, batches: Iterable[Any]) -> None:
+    """Minimise `objective`, which holds the parts of `network` that learn.
+
+    It goes on from the last checkpoint in OUTPUT_DIR, if there is one.
+    """
+    solver, folder = cfg.SOLVER, Path(cfg.OUTPUT_DIR)
+    folder.mkdir(parents=True, exist_ok=True)
+    learning = [parameter for parameter in objective.parameters() if parameter.requires_grad]
+    optimizer = torch.optim.AdamW(learning, solver.BASE_LR, weight_decay=solver.WEIGHT_DECAY, foreach=True)
+    trainer = SimpleTrainer(objective, batches, optimizer)
+    checkpointer = SafeCheckpointer(network, str(folder), network_config(cfg), KIND, trainer=trainer)
+    writers = [CommonMetricPrinter(solver.MAX_ITER), JSONWriter(str(folder / "metrics.json"))]
+    trainer.register_hooks(
+        [
+            hooks.IterationTimer(),
+            hooks.LRScheduler(optimizer, build_lr_scheduler(cfg, optimizer)),
+            hooks.PeriodicCheckpointer(checkpointer, solver.CHECKPOINT_PERIOD, max_to_keep=2),
+            hooks.PeriodicWriter(writers, 100),
+        ]
+    )
+    start = 0
+    if checkpointer.has_checkpoint():
+        checkpointer.resume_or_load("")
+        start = trainer.iter + 1
+    torch.manual_seed(cfg.SEED + start)  # a resumed run draws new samples
+    try:
+        trainer.train(start, solver.MAX_ITER)
+    except FloatingPointError as error:
+        raise InputError(f"training diverged at step {trainer.iter}; lower SOLVER.BASE_LR") from error
+
+
+def finish(cfg: CfgNode, network: SiamRPN, objects: Collection) -> Path:
+    """Write the weights file that users track with, and return its path."""
+    network.eval()
+    clips = Clips(cfg, objects, network.zoom, side=cfg.SIAMOL.SEARCH.SIZE)
+    calibration = []
+    for clip in islice(clips, cfg.SIAMOL.TRAIN.CALIBRATION_PAIRS):
+        crop, box = (torch.from_numpy(part[:1]).to(network.anchors) for part in (clip.crops, clip.boxes))
+        with torch.no_grad():
+            template = network.template(network.neck(network.backbone(network.normalise(crop))), box)
+        calibration.append(
+            (clip.crops[1:], template.permute(0, 2, 3, 1).contiguous().cpu().numpy(), clip.sizes[1:])
+        )
+    path = Path(cfg.OUTPUT_DIR, RESULT)
+    save_network(path, network, cfg, calibration)
+    return path

@@ -1,0 +1,1 @@
+"""Frames in; tracks, videos and plots out."""

@@ -1,0 +1,139 @@
+"""Tracking a source from end to end."""
+
+import signal
+import threading
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import dataclass
+from itertools import chain
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from rich.console import Console
+from rich.progress import Progress, TextColumn, TimeElapsedColumn
+
+from twin_det.files.errors import InputError
+from twin_det.files.outputs import atomic_output, check_output
+
+from ..geometry import inside_frame
+from ..tracking.states import Estimate, State
+from .annotated import VIDEO_SUFFIXES, video_writer
+from .counting import Line
+from .live import StreamEnded
+from .sources import Frame, Frames
+from .starts import MAX_SHIPS, Start, draw_starts
+from .tables import TABLE_SUFFIXES, Sink, table_writer
+from .timeline import PLOT_SUFFIXES, timeline_writer
+
+if TYPE_CHECKING:
+    from ..tracking.tracker import SiamOL
+
+
+@dataclass(frozen=True)
+class Outputs:
+    table: Path
+    video: Path | None = None
+    plot: Path | None = None
+    lines: Sequence[Line] = ()
+
+    def check(self, inputs: Sequence[Path]) -> None:
+        kinds = (self.table, TABLE_SUFFIXES), (self.video, VIDEO_SUFFIXES), (self.plot, PLOT_SUFFIXES)
+        for path, suffixes in kinds:
+            if path and path.suffix.lower() not in suffixes:
+                raise InputError(f"{path}: expected a name that ends in {' or '.join(suffixes)}")
+            if path:
+                check_output(path, inputs)
+
+    def open(self, stack: ExitStack, live: bool) -> list[Sink]:
+        """The files of a live source grow in place. Others appear when they are complete."""
+
+        def place(path: Path) -> Path:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            return path if live else stack.enter_context(atomic_output(path))
+
+        table, video, plot = (path and place(path) for path in (self.table, self.video, self.plot))
+        writers = (
+            table and table_writer(table),
+            video and video_writer(video, self.lines, live),
+            plot and timeline_writer(plot),
+        )
+        return [stack.enter_context(writer) for writer in writers if writer]
+
+
+def follow(
+    tracker: "SiamOL", frames: Iterable[Frame], starts: Sequence[Start]
+) -> Iterator[tuple[Frame, dict[int, Estimate]]]:
+    """Each frame with its estimates. A ship's id is its place in `starts`, from 1."""
+    tracker.reset()
+    waiting = dict(enumerate(starts, 1))
+    ids: dict[int, int] = {}
+    for frame in frames:
+        estimates = {ids[ship]: estimate for ship, estimate in tracker.update_all(frame.pixels).items()}
+        for number in [number for number, start in waiting.items() if start.frame <= frame.number]:
+            x, y, w, h = inside_frame(waiting.pop(number).box, frame.pixels.shape).tolist()
+            ids[tracker.add(frame.pixels, (x, y, w, h))] = number
+            estimates[number] = Estimate((x, y, w, h), 1.0, State.VISIBLE)
+        yield frame, dict(sorted(estimates.items()))
+
+
+def run_job(
+    make_tracker: Callable[[], "SiamOL"],
+    open_frames: Callable[[threading.Event], Frames],
+    starts: Sequence[Start],
+    outputs: Outputs,
+    live: bool = False,
+) -> int:
+    """Track and write; return the number of frames. With no `starts`, the user draws them.
+
+    Ctrl-C, SIGTERM and a dead stream leave complete files with the frames so far, and are then raised.
+    """
+    if len(starts) > MAX_SHIPS:
+        raise InputError(f"{len(starts)} ships are too many: the limit is {MAX_SHIPS}")
+    # A live source is opened last, so that its first frame is fresh; a file first, so that errors come fast.
+    tracker = make_tracker() if live else None
+    stop, count, ending = threading.Event(), 0, None
+    with closing(open_frames(stop)) as frames:
+        first = next(frames)
+        starts = starts or draw_starts(first.pixels)
+        for start in starts:
+            inside_frame(start.box, first.pixels.shape)
+        tracker = tracker or make_tracker()
+        with _stop_on_signals(stop), ExitStack() as stack:
+            sinks, advance = outputs.open(stack, live), stack.enter_context(_progress())
+            try:
+                for frame, estimates in follow(tracker, chain([first], frames), starts):
+                    for line in outputs.lines:
+                        line.observe(estimates)
+                    for sink in sinks:
+                        sink(frame, estimates)
+                    count += 1
+                    advance()
+                    if stop.is_set():
+                        break
+            except StreamEnded as error:
+                ending = error
+            if not (live or stop.is_set()) and (latest := max(start.frame for start in starts)) >= count:
+                raise InputError(f"a ship starts at frame {latest}, but the last frame is {count - 1}")
+    if ending or stop.is_set():
+        raise ending or KeyboardInterrupt
+    return count
+
+
+@contextmanager
+def _stop_on_signals(stop: threading.Event) -> Iterator[None]:
+    """Signals only set `stop`, so that none lands in the middle of a write."""
+    before = {kind: signal.signal(kind, lambda *_: stop.set()) for kind in (signal.SIGINT, signal.SIGTERM)}
+    try:
+        yield
+    finally:
+        for kind, handler in before.items():
+            signal.signal(kind, handler)
+
+
+@contextmanager
+def _progress() -> Iterator[Callable[[], None]]:
+    console = Console(stderr=True)
+    columns = TextColumn("Tracking: {task.completed} frames"), TimeElapsedColumn()
+    with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as progress:
+        task = progress.add_task("", total=None)
+        yield lambda: progress.advance(task)

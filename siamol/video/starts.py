@@ -1,0 +1,69 @@
+"""Which ships to follow, and from which frame: typed, read from a file, or drawn."""
+
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from twin_det.files.errors import InputError, blame
+
+from ..boxfiles import box_columns, read_table, split_fields
+
+MAX_SHIPS = 64
+
+
+class Start(NamedTuple):
+    frame: int
+    box: tuple[float, ...]
+
+
+def four_numbers(text: str, option: str, form: str) -> tuple[float, ...]:
+    with blame(f"{option} {text}", f"expected {form}"):
+        a, b, c, d = map(float, split_fields(text))
+    return a, b, c, d
+
+
+def parse_start(text: str) -> Start:
+    box, _, frame = text.partition("@")
+    if not (frame.strip() or "0").isdecimal():
+        raise InputError(f"--box {text}: expected a frame number after the @")
+    return Start(int(frame.strip() or 0), four_numbers(box, "--box", "X,Y,W,H or X,Y,W,H@FRAME"))
+
+
+def read_starts(path: Path) -> list[Start]:
+    """Rows of x, y, w, h or of frame, x, y, w, h; or any table with columns of those names."""
+    names, rows = read_table(path)
+    if not names and rows.shape[1] == 5:
+        names = ["frame", *"xywh"]
+    frames = rows[:, names.index("frame")] if "frame" in names else np.zeros(len(rows))
+    if not (np.isfinite(frames).all() and (frames == frames.clip(0).round()).all()):
+        raise InputError(f"{path}: frames must be whole numbers from 0")
+    if len(rows) > MAX_SHIPS:
+        raise InputError(f"{path}: has {len(rows)} rows; give one for each ship, and at most {MAX_SHIPS}")
+    return [Start(int(f), tuple(box)) for f, box in zip(frames, box_columns(path, names, rows), strict=True)]
+
+
+def draw_starts(pixels: np.ndarray) -> list[Start]:
+    """Let the user drag boxes on the first frame."""
+    from matplotlib import pyplot as plt
+    from matplotlib.patches import Rectangle
+    from matplotlib.widgets import RectangleSelector
+
+    figure, axes = plt.subplots(layout="constrained")
+    if not figure.canvas.required_interactive_framework:
+        plt.close(figure)
+        raise InputError("there is no display to draw boxes on: give --box X,Y,W,H or --boxes FILE")
+    axes.imshow(pixels, extent=(0, pixels.shape[1], len(pixels), 0))
+    axes.set_title("Drag a box around each ship, then close this window")
+    starts: list[Start] = []
+
+    def keep(*_: Any) -> None:
+        left, right, top, bottom = selector.extents
+        starts.append(Start(0, (left, top, right - left, bottom - top)))
+        axes.add_patch(Rectangle((left, top), right - left, bottom - top, fill=False, color="lime"))
+
+    selector = RectangleSelector(axes, keep, minspanx=2, minspany=2)
+    plt.show()
+    if not starts:
+        raise InputError("no box was drawn")
+    return starts

@@ -1,0 +1,37 @@
+"""Tracks as text: our CSV, and MOTChallenge's format."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from ..tracking.states import Estimate, State
+from .sources import Frame
+
+Sink = Callable[[Frame, dict[int, Estimate]], None]
+TABLE_SUFFIXES = (".csv", ".txt")
+
+
+def csv_row(frame: Frame, ship: int, estimate: Estimate) -> str:
+    box = ",".join(f"{value:.2f}" for value in estimate.box)
+    return f"{frame.number},{frame.time:.3f},{ship},{box},{estimate.score:.3f},{estimate.state}\n"
+
+
+def mot_row(frame: Frame, ship: int, estimate: Estimate) -> str:
+    """Frames and pixels count from 1. A lost ship has no row."""
+    x, y, w, h = estimate.box
+    row = f"{frame.number + 1},{ship},{x + 1:.2f},{y + 1:.2f},{w:.2f},{h:.2f},{estimate.score:.3f},-1,-1,-1\n"
+    return "" if estimate.state is State.LOST else row
+
+
+@contextmanager
+def table_writer(path: Path) -> Iterator[Sink]:
+    """Each frame's rows are in the file as soon as they are written."""
+    mot = path.suffix.lower() == ".txt"
+    row = mot_row if mot else csv_row
+    with path.open("w", encoding="utf-8", buffering=1) as file:
+        file.write("" if mot else "frame,time_s,id,x,y,w,h,score,state\n")
+
+        def write(frame: Frame, estimates: dict[int, Estimate]) -> None:
+            file.write("".join(row(frame, ship, estimate) for ship, estimate in estimates.items()))
+
+        yield write

@@ -1,0 +1,43 @@
+import numpy as np
+import pytest
+
+from siamol.boxfiles import read_boxes
+from twin_det.files.errors import InputError
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "1,2.5,30,40\n5,6,70,80\n",
+        "1\t2.5\t30\t40\r\n5 6  70 80",
+        "\ufeffShips of Monday\n\nX;Y;W;H\n1;2,5;30;40;\n;;;\n5;6;70;80\n",
+        "1, 2.5, 30, 40\n5, 6, 7e1, +80\n",
+        '"1","2,5","30","40"\n"5","6","70","80"\n',
+        "height,width,left,top\n40,30,1,2.5\n80,70,5,6\n",
+    ],
+)
+def test_files_as_people_save_them(tmp_path, text):
+    (tmp_path / "boxes.txt").write_bytes(text.encode())
+    assert read_boxes(tmp_path / "boxes.txt").tolist() == [[1, 2.5, 30, 40], [5, 6, 70, 80]]
+
+
+def test_nan_rows_keep_their_place(tmp_path):
+    (tmp_path / "boxes.txt").write_text("1,2,3,4\nNaN,NaN,NaN,NaN\n5,6,7,8\n")
+    assert np.isnan(read_boxes(tmp_path / "boxes.txt")[:, 0]).tolist() == [False, True, False]
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("", "no boxes"),
+        ("1,2,3,4\n1,2,3\n", "line 2"),
+        ("1,2,x,4\n1,2,3,4\n", "line 1"),
+        ("1,2,3,4\n1,2,3,4,5\n", "5 numbers"),
+        ("1,2,3,4,5,6,7,8\n", "8 columns"),
+        ("x1,y1,x2,y2\n1,2,3,4\n", "x2"),
+    ],
+)
+def test_unclear_files_are_refused(tmp_path, text, cause):
+    (tmp_path / "boxes.txt").write_text(text)
+    with pytest.raises(InputError, match=f"boxes.txt.*{cause}"):
+        read_boxes(tmp_path / "boxes.txt")
