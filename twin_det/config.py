@@ -16,6 +16,8 @@ def add_twin_config(cfg: CfgNode) -> None:
     cfg.MODEL.CLASS_NAMES = ["ship"]
 
     twin = cfg.MODEL.TWIN = CfgNode()
+    # 1 gives the same model with a single head and neither twin loss, to compare with.
+    twin.BRANCHES = 2
     # What inference takes its scores and its boxes from: "mean", "first" or "second".
     twin.SCORES_FROM = "mean"
     twin.BOXES_FROM = "mean"
@@ -42,6 +44,16 @@ def add_twin_config(cfg: CfgNode) -> None:
     twin.CML.DISTANCE = "l1"
     # A branch pays where its error plus this margin exceeds the other's.
     twin.CML.MARGIN = 0.0
+
+    # TwinFoveaBox: a ship is learned by the cells in this share of its box, around its centre.
+    cfg.MODEL.FOVEA = CfgNode()
+    cfg.MODEL.FOVEA.SIGMA = 0.4
+
+    # TwinPISA: a positive's weight is (BIAS + (1 - BIAS) × v) ^ POWER, where v is its rank by IoU for the
+    # classification loss (ISR), and its score for the extra box loss (CARL).
+    pisa = cfg.MODEL.PISA = CfgNode()
+    pisa.ISR_POWER, pisa.ISR_BIAS = 2.0, 0.0
+    pisa.CARL_POWER, pisa.CARL_BIAS = 1.0, 0.2
 
     sar = cfg.INPUT.SAR = CfgNode()
     # Side of the square training crops. With 0, whole images are resized by INPUT.MIN_SIZE_TRAIN instead.

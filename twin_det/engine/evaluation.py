@@ -29,7 +29,7 @@ def evaluate(cfg: CfgNode, model: nn.Module) -> dict[str, Any]:
     for name in cfg.DATASETS.TEST:
         records = evaluation_records(cfg, name)
         folder = Path(cfg.OUTPUT_DIR, "inference", re.sub(r"\W+", "_", name).strip("_")[-80:])
-        loader = build_detection_test_loader(records, mapper=_TestMapper(cfg))
+        loader = build_detection_test_loader(records, mapper=EvaluationMapper(cfg))
         results[name] = inference_on_dataset(
             model, loader, _evaluator(records, cfg.MODEL.CLASS_NAMES, folder)
         )
@@ -38,7 +38,7 @@ def evaluate(cfg: CfgNode, model: nn.Module) -> dict[str, Any]:
     return results
 
 
-class _TestMapper:
+class EvaluationMapper:
     def __init__(self, cfg: CfgNode) -> None:
         self.format = cfg.INPUT.FORMAT
         self.resize = T.ResizeShortestEdge([cfg.INPUT.MIN_SIZE_TEST] * 2, cfg.INPUT.MAX_SIZE_TEST)

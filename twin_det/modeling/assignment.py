@@ -1,4 +1,6 @@
-"""Task-aligned assignment (Feng et al. 2021, TOOD): a ship is learned by the anchors that predict it best."""
+"""What each anchor should learn."""
+
+from dataclasses import dataclass
 
 import torch
 from detectron2.structures import Boxes, Instances, pairwise_iou
@@ -7,12 +9,26 @@ from torch import Tensor
 _IOU_POWER = 6.0
 
 
+@dataclass
+class Targets:
+    """A batch's targets: `scores` and `positive` for each anchor that counts, the rest for each positive."""
+
+    scores: Tensor
+    positive: Tensor
+    images: Tensor
+    anchors: Tensor
+    boxes: Tensor
+    offsets: Tensor
+    weights: Tensor  # the score target: an anchor counts as much as it is meant to score
+
+
 @torch.no_grad()
 def assign_aligned(
     anchors: Tensor, scores: Tensor, boxes: Tensor, truth: Instances, top_k: int
 ) -> tuple[Tensor, Tensor, Tensor]:
     """For each anchor of one image: its class, its box and its score target.
 
+    A ship is learned by the anchors that already predict it best (Feng et al. 2021, TOOD).
     `scores` (anchors, classes) and `boxes` (anchors, 4) are the current predictions. The background's class
     is the number of classes, and its score target is 0.
     """

@@ -37,7 +37,7 @@ class FusedTwinHead(nn.Module):
 
 def fuse_if_faster(head: nn.Module) -> nn.Module:
     """Wide heads are bound by their arithmetic, which fusing does not reduce, and stay as they are."""
-    if not isinstance(head, TwinHead):
+    if not isinstance(head, TwinHead) or len(head.branches) != 2:
         return head
     plain = all(isinstance(layer, nn.Conv2d | nn.ReLU) for tower in _towers(head) for layer in tower)
     narrow = sum(conv.out_channels for conv in _outputs(head)) <= _FREE_CHANNELS

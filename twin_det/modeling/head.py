@@ -9,6 +9,8 @@ from detectron2.layers import ShapeSpec
 from detectron2.modeling.meta_arch.retinanet import RetinaNetHead
 from torch import Tensor, nn
 
+from ..files.errors import InputError
+
 
 class TwinHead(nn.Module):
     """Two RetinaNet heads on the same features: two classification towers and two regression towers.
@@ -18,21 +20,29 @@ class TwinHead(nn.Module):
 
     @configurable
     def __init__(
-        self, *, input_shape: list[ShapeSpec], num_classes: int, num_anchors: int, **options: Any
+        self,
+        *,
+        input_shape: list[ShapeSpec],
+        num_classes: int,
+        num_anchors: int,
+        branches: int = 2,
+        **options: Any,
     ) -> None:
         """Takes the arguments of Detectron2's `RetinaNetHead`: also `conv_dims`, `norm` and `prior_prob`."""
         super().__init__()
+        if branches not in (1, 2):
+            raise InputError(f"BRANCHES is {branches}; expected 1 or 2")
         self.num_classes = num_classes
         self.branches = nn.ModuleList(
             RetinaNetHead(
                 input_shape=input_shape, num_classes=num_classes, num_anchors=num_anchors, **options
             )
-            for _ in range(2)
+            for _ in range(branches)
         )
 
     @classmethod
     def from_config(cls, cfg: CfgNode, input_shape: list[ShapeSpec]) -> dict[str, Any]:
-        return dict(RetinaNetHead.from_config(cfg, input_shape))
+        return dict(RetinaNetHead.from_config(cfg, input_shape), branches=cfg.MODEL.TWIN.BRANCHES)
 
     def forward(self, features: list[Tensor]) -> tuple[Tensor, Tensor]:
         """Logits (2, images, anchors, classes) and box offsets (2, images, anchors, 4).

@@ -1,4 +1,4 @@
-"""The paper's two losses. Both return float32 sums; divide them by the number of positive anchors."""
+"""Losses. The paper's two return float32 sums; divide them by the number of positive anchors."""
 
 import torch
 import torch.nn.functional as F
@@ -38,9 +38,9 @@ def cml_loss(
 
 
 def quality_focal_loss(logits: Tensor, target: Tensor, gamma: float) -> Tensor:
-    """The focal loss for targets between 0 and 1 (Li et al. 2020, Generalized Focal Loss), summed."""
+    """The focal loss for targets between 0 and 1 (Li et al. 2020, Generalized Focal Loss), unreduced."""
     entropy = F.binary_cross_entropy_with_logits(logits, target, reduction="none")
-    return (entropy * (logits.sigmoid() - target).abs().pow(gamma)).sum()
+    return entropy * (logits.sigmoid() - target).abs().pow(gamma)
 
 
 def _check(distance: str) -> None:

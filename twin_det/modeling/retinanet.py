@@ -13,7 +13,7 @@ from torch import Tensor
 from torchvision.ops import generalized_box_iou_loss
 
 from ..files.errors import InputError
-from .assignment import assign_aligned
+from .assignment import Targets, assign_aligned
 from .head import TwinHead, choose_branch
 from .losses import DISTANCES, cml_loss, quality_focal_loss, rrc_loss
 
@@ -44,8 +44,9 @@ class TwinRetinaNet(RetinaNet):
     ) -> None:
         """`add_twin_config` explains these arguments. The rest are `RetinaNet`'s, with a `TwinHead`."""
         super().__init__(**retinanet)
-        self.scores_from = _one_of("SCORES_FROM", scores_from, _SOURCES)
-        self.boxes_from = _one_of("BOXES_FROM", boxes_from, _SOURCES)
+        sources = _SOURCES[: 1 + len(self.head.branches)]
+        self.scores_from = _one_of("SCORES_FROM", scores_from, sources)
+        self.boxes_from = _one_of("BOXES_FROM", boxes_from, sources)
         self.assignment = _one_of("ASSIGNMENT", assignment, ("iou", "aligned"))
         self.rrc_distance = _one_of("RRC.DISTANCE", rrc_distance, DISTANCES)
         self.cml_distance = _one_of("CML.DISTANCE", cml_distance, DISTANCES)
@@ -86,18 +87,20 @@ class TwinRetinaNet(RetinaNet):
         anchors = Boxes.cat(self.anchor_generator(features)).tensor
         with torch.autocast(logits.device.type, enabled=False):
             labels, boxes, quality = self._assign(anchors, logits.detach(), deltas.detach(), gt_instances)
-            positive = (labels >= 0) & (labels < self.num_classes)
-            count = positive.sum().item()
-            get_event_storage().put_scalar("num_pos_anchors", count / len(labels))
-            # With scores that aim at the IoU, an anchor counts as much as its target.
-            mass = quality[positive]
-            normalizer = self._ema_update("loss_normalizer", max(mass.sum().item(), 1), 100)
-
-            counted = labels >= 0
-            scores = F.one_hot(labels[counted], self.num_classes + 1)[:, :-1] * quality[counted][:, None]
-            anchors = anchors[positive.nonzero()[:, 1]]
-            losses = self._score_losses(logits[:, counted], scores)
-            losses |= self._box_losses(deltas[:, positive], anchors, boxes[positive], mass)
+            counted, positive = labels >= 0, (labels >= 0) & (labels < self.num_classes)
+            image, anchor = positive.nonzero().T
+            targets = Targets(
+                scores=F.one_hot(labels[counted], self.num_classes + 1)[:, :-1] * quality[counted][:, None],
+                positive=positive[counted],
+                images=image,
+                anchors=anchors[anchor],
+                boxes=boxes[positive],
+                offsets=self.box2box_transform.get_deltas(anchors[anchor], boxes[positive]),
+                weights=quality[positive],
+            )
+            losses = self._losses(logits[:, counted], deltas[:, positive], targets)
+        get_event_storage().put_scalar("num_pos_anchors", len(image) / len(labels))
+        normalizer = self._ema_update("loss_normalizer", max(targets.weights.sum().item(), 1), 100)
         return {name: loss / normalizer for name, loss in losses.items()}
 
     def _assign(
@@ -117,33 +120,33 @@ class TwinRetinaNet(RetinaNet):
         ]
         return tuple(map(torch.stack, zip(*per_image, strict=True)))
 
-    def _score_losses(self, logits: Tensor, target: Tensor) -> dict[str, Tensor]:
+    def _losses(self, logits: Tensor, deltas: Tensor, targets: Targets) -> dict[str, Tensor]:
         losses = {}
-        for number, branch in enumerate(logits, 1):
-            if self.assignment == "iou":
-                loss = sigmoid_focal_loss(branch, target, self.focal_loss_alpha, self.focal_loss_gamma, "sum")
-            else:
-                loss = quality_focal_loss(branch, target, self.focal_loss_gamma)
-            losses[f"loss_cls_{number}"] = self.cls_weight * loss
-        if self.cml_weight:
+        for number, (branch_logits, branch_deltas) in enumerate(zip(logits, deltas, strict=True), 1):
+            scores, boxes = self._branch_losses(branch_logits, branch_deltas, targets)
+            losses[f"loss_cls_{number}"] = self.cls_weight * scores.sum()
+            losses[f"loss_box_reg_{number}"] = self.box_weight * boxes.sum()
+        if self.cml_weight and len(logits) == 2:
             first, second = logits.sigmoid()
-            cml = cml_loss(first, second, target, self.cml_distance, self.cml_margin)
+            cml = cml_loss(first, second, targets.scores, self.cml_distance, self.cml_margin)
             losses["loss_cml"] = self.cml_weight * cml
-        return losses
-
-    def _box_losses(self, deltas: Tensor, anchors: Tensor, boxes: Tensor, mass: Tensor) -> dict[str, Tensor]:
-        target = self.box2box_transform.get_deltas(anchors, boxes)
-        losses = {}
-        for number, branch in enumerate(deltas, 1):
-            if self.box_loss == "giou":
-                loss = generalized_box_iou_loss(self.box2box_transform.apply_deltas(branch, anchors), boxes)
-            else:
-                loss = smooth_l1_loss(branch, target, self.smooth_l1_beta).sum(-1)
-            losses[f"loss_box_reg_{number}"] = self.box_weight * (loss * mass).sum()
-        if self.rrc_weight:
-            rrc = rrc_loss(deltas[0], deltas[1], target, self.rrc_distance, self.rrc_eps)
+        if self.rrc_weight and len(deltas) == 2:
+            rrc = rrc_loss(deltas[0], deltas[1], targets.offsets, self.rrc_distance, self.rrc_eps)
             losses["loss_rrc"] = self.rrc_weight * rrc
         return losses
+
+    def _branch_losses(self, logits: Tensor, deltas: Tensor, targets: Targets) -> tuple[Tensor, Tensor]:
+        """One branch's classification loss for each counted anchor, and box loss for each positive one."""
+        if self.assignment == "aligned":
+            scores = quality_focal_loss(logits, targets.scores, self.focal_loss_gamma)
+        else:
+            scores = sigmoid_focal_loss(logits, targets.scores, self.focal_loss_alpha, self.focal_loss_gamma)
+        if self.box_loss == "giou":
+            predicted = self.box2box_transform.apply_deltas(deltas, targets.anchors)
+            boxes = generalized_box_iou_loss(predicted, targets.boxes)
+        else:
+            boxes = smooth_l1_loss(deltas, targets.offsets, self.smooth_l1_beta).sum(-1)
+        return scores.sum(-1), boxes * targets.weights
 
     def merge_branches(self, predictions: tuple[Tensor, Tensor]) -> tuple[Tensor, Tensor]:
         """One probability per anchor and class, and one set of offsets per anchor."""

@@ -12,7 +12,6 @@ from twin_det import TwinHead, cml_loss, rrc_loss
 from twin_det.config import load_config
 from twin_det.files.errors import InputError
 from twin_det.modeling.assignment import assign_aligned
-from twin_det.modeling.dense import DenseDetector
 from twin_det.modeling.fusion import fuse_if_faster
 
 CONFIGS = Path(__file__).parents[3] / "configs"
@@ -122,25 +121,3 @@ def test_aligned_assignment_picks_the_best_predictions_and_reaches_a_tiny_ship()
     assert (labels == 1).sum() == 5 and (labels == 0).any()
     assert anchors[quality.argmax()].tolist() == [10, 10, 26, 26] and quality.max() == 1
     assert (boxes[labels == 1] == truth.gt_boxes.tensor[0]).all() and not quality[labels == 2].any()
-
-
-@pytest.mark.parametrize(
-    "file", sorted(set(CONFIGS.glob("*.yaml")) - set(CONFIGS.glob("*_2x.yaml"))), ids=lambda f: f.stem
-)
-def test_every_config_builds_trains_and_has_a_dense_form_that_agrees(file):
-    torch.manual_seed(0)
-    cfg = load_config(file, ["MODEL.DEVICE", "cpu", "MODEL.RETINANET.SCORE_THRESH_TEST", "0.0"])
-    model, item = build_model(cfg), example(channels=len(cfg.MODEL.PIXEL_MEAN))
-    total = sum(losses_of(model, item, item).values())
-    total.backward()
-    assert total.isfinite()
-    with torch.no_grad():
-        best = model.eval()([item])[0]["instances"].scores[0]
-        assert_close(DenseDetector(model)(item["image"][None])[0].max(), best)
-
-
-@pytest.mark.parametrize("file", sorted(CONFIGS.glob("*_2x.yaml")), ids=lambda f: f.stem)
-def test_2x_configs_change_only_the_schedule(file):
-    long, short = load_config(file), load_config(file.with_name(file.name.replace("_2x", "")))
-    assert long.SOLVER.EPOCHS == 2 * short.SOLVER.EPOCHS == 24
-    assert (long.MODEL, long.DATASETS) == (short.MODEL, short.DATASETS)

@@ -1,0 +1,5 @@
+_BASE_: twin_foveabox_r50_hrsid.yaml
+MODEL:
+  TWIN:
+    BRANCHES: 1
+OUTPUT_DIR: output/foveabox_r50_hrsid
