@@ -7,7 +7,7 @@ import typer
 
 from .files import command
 from .files.errors import InputError
-from .files.outputs import check_output
+from .files.outputs import check_output, check_outputs
 
 app = typer.Typer(
     help="Find ships in radar (SAR) images.",
@@ -63,8 +63,7 @@ def detect(
     sources = find_inputs(inputs, leave_out=draw)
     pictures = picture_paths(sources, draw) if draw else {}
     read = [*sources, *(path for path in (weights, land_mask, aoi, ignore) if path)]
-    for path in (output, *filter(None, [report]), *pictures.values()):
-        check_output(path, read)
+    check_outputs([output, *filter(None, [report]), *pictures.values()], read)
 
     land = land_mask or not no_land_mask
     detector = ShipDetector(

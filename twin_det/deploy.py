@@ -15,7 +15,7 @@ from .files.errors import InputError, blame
 from .files.outputs import atomic_output
 from .modeling.dense import DenseDetector
 from .runtime.compiled import Network, OpenVinoNetwork, compile_network, to_graph
-from .runtime.weights import Graph, load_weights, read_graph, save_weights
+from .runtime.weights import Graph, load_state, load_weights, read_graph, save_weights
 from .weights import GRAPH, KIND
 
 
@@ -26,7 +26,7 @@ def load_model(path: Path) -> tuple[CfgNode, RetinaNet]:
         cfg = merge_stored(load_config(), weights.config)
         cfg.MODEL.DEVICE = "cpu"
         model = build_model(cfg)
-        model.load_state_dict(weights.state)
+        load_state(model, weights.state)
     return cfg, model.eval()
 
 

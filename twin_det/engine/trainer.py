@@ -84,6 +84,7 @@ class Trainer(DefaultTrainer):
             self.average.swap()  # a checkpoint's model is the average
 
     def run_step(self) -> None:
+        self._trainer.iter = self.iter
         start = time.perf_counter()
         batch = next(self._trainer._data_loader_iter)
         data_time = time.perf_counter() - start

@@ -11,7 +11,7 @@ class InputError(ValueError):
 @contextmanager
 def blame(source: object, what: str, *kinds: type[BaseException]) -> Iterator[None]:
     """Turn a library's failure to read `source` into an `InputError` that names it."""
-    failures = (OSError, ValueError, *kinds)
+    failures: tuple[type[BaseException], ...] = (OSError, ValueError, *kinds)
     try:
         yield
     except InputError:

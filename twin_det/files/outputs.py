@@ -11,13 +11,24 @@ from .errors import InputError
 
 def check_output(path: Path, inputs: Iterable[Path | str] = ()) -> None:
     """Refuse, before any work is done, an output file that cannot or must not be written."""
-    if path.is_dir():
-        raise InputError(f"{path}: is a folder; give a file name")
-    if path.exists() and any(os.path.exists(source) and path.samefile(source) for source in inputs):
-        raise InputError(f"{path}: is also an input; choose another output")
-    folder = next(parent for parent in path.absolute().parents if parent.exists())
-    if not folder.is_dir() or not os.access(folder, os.W_OK):
-        raise InputError(f"{path}: cannot write in {folder}")
+    check_outputs([path], inputs)
+
+
+def check_outputs(paths: Iterable[Path], inputs: Iterable[Path | str]) -> None:
+    read = {_identity(source) for source in inputs if os.path.exists(source)}
+    for path in paths:
+        if path.is_dir():
+            raise InputError(f"{path}: is a folder; give a file name")
+        if path.exists() and _identity(path) in read:
+            raise InputError(f"{path}: is also an input; choose another output")
+        folder = next(parent for parent in path.absolute().parents if parent.exists())
+        if not folder.is_dir() or not os.access(folder, os.W_OK):
+            raise InputError(f"{path}: cannot write in {folder}")
+
+
+def _identity(path: Path | str) -> tuple[int, int]:
+    status = os.stat(path)
+    return status.st_dev, status.st_ino
 
 
 @contextmanager

@@ -17,7 +17,7 @@ from torch import nn
 from ..files.errors import InputError, blame
 from ..files.outputs import write_text
 from .imagenet import imagenet_resnet, is_hub_name
-from .weights import load_weights, save_weights
+from .weights import is_counter, load_state, load_weights, save_weights
 
 # The training loop logs a traceback for any failure; one that is the user's to fix gets its own line instead.
 logging.getLogger("detectron2.engine.train_loop").addFilter(
@@ -66,7 +66,8 @@ class SafeCheckpointer(DetectionCheckpointer):
             raise InputError(f"{path}: does not fit the configured model, at {self._unfilled[0]} for one")
 
     def _log_incompatible_keys(self, incompatible: Any) -> None:
-        self._unfilled = [name for name, *_ in incompatible.incorrect_shapes] + incompatible.missing_keys
+        misshapen = [name for name, *_ in incompatible.incorrect_shapes]
+        self._unfilled = [name for name in misshapen + incompatible.missing_keys if not is_counter(name)]
         super()._log_incompatible_keys(incompatible)
 
     def _load_imagenet(self, name: str) -> None:
@@ -79,8 +80,7 @@ class SafeCheckpointer(DetectionCheckpointer):
             if resnet.stem.in_channels == 1:  # a grey image is the same in R, G and B
                 state["stem.conv1.weight"] = state["stem.conv1.weight"].sum(1, keepdim=True)
             with blame(name, "does not fit the configured ResNet", KeyError, RuntimeError):
-                wanted = [key for key in resnet.state_dict() if not key.endswith("num_batches_tracked")]
-                resnet.load_state_dict({key: state[key] for key in wanted}, strict=False)
+                load_state(resnet, {key: state[key] for key in resnet.state_dict() if not is_counter(key)})
 
     def _load_file(self, filename: str) -> dict[str, Any]:
         suffix = Path(filename).suffix.lower()

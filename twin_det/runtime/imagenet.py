@@ -42,7 +42,7 @@ def rename_resnet(state: dict[str, Tensor]) -> dict[str, Tensor]:
     """From torchvision's names to Detectron2's, without the classifier."""
     renamed = {}
     for key, value in state.items():
-        if not key.startswith("fc.") and not key.endswith("num_batches_tracked"):
+        if not key.startswith("fc."):
             for pattern, replacement in _RENAMES:
                 key = re.sub(pattern, replacement, key)
             renamed[key] = value

@@ -13,7 +13,7 @@ from ..files.errors import InputError, blame
 from ..files.outputs import atomic_output
 
 if TYPE_CHECKING:
-    from torch import Tensor
+    from torch import Tensor, nn
 
 FORMAT_VERSION = 1
 _TRAINING = "training_state/"
@@ -90,6 +90,16 @@ def load_weights(path: Path | str, kind: str) -> Weights:
     return Weights(
         {k: v for k, v in tensors.items() if not k.startswith((_TRAINING, _GRAPH))}, config, training
     )
+
+
+def load_state(model: "nn.Module", state: Mapping[str, "Tensor"]) -> None:
+    """A strict `load_state_dict`, but for the batch counters, which only some Detectron2 versions have."""
+    counters = {name: value for name, value in model.state_dict().items() if is_counter(name)}
+    model.load_state_dict({name: value for name, value in state.items() if not is_counter(name)} | counters)
+
+
+def is_counter(name: str) -> bool:
+    return name.endswith("num_batches_tracked")
 
 
 def _pack(value: Any, tensors: dict[str, "Tensor"]) -> Any:

@@ -24,9 +24,15 @@ class CalibratedScene:
         self.masked = 1 - float(self._searched.mean())
 
         # The whole scene's sea is measured, so that an area of interest does not change what is found in it.
-        cells = _survey(sea if sea.sum() >= 4 else everywhere) if self._searched.any() else []
-        windows = [(x, y, min(x + _CELL, self.width), min(y + _CELL, self.height)) for x, y in cells]
-        bands = [(band, Radiometry([band.read(*w) for w in windows], band.dtype)) for band in raster.bands]
+        for cells in (sea, everywhere):
+            windows = [
+                (x, y, min(x + _CELL, self.width), min(y + _CELL, self.height)) for x, y in _survey(cells)
+            ]
+            bands = [
+                (band, Radiometry([band.read(*w) for w in windows], band.dtype)) for band in raster.bands
+            ]
+            if any(radiometry.speckled for _, radiometry in bands):
+                break
         self._bands = [pair for pair in bands if pair[1].speckled] or bands
         self._strips: dict[int, np.ndarray] = {}
 
@@ -56,7 +62,8 @@ def _survey(cells: np.ndarray) -> list[tuple[int, int]]:
     """The corners of some of the true cells, spread evenly over few rows, since files are read by rows."""
 
     def spread(values: np.ndarray, count: int) -> np.ndarray:
-        return np.unique(values[((np.arange(count) + 0.5) * len(values) / count).astype(int)])
+        count = min(count, len(values))
+        return values[((np.arange(count) + 0.5) * len(values) / max(count, 1)).astype(int)]
 
     return [
         (int(column) * _CELL, int(row) * _CELL)
