@@ -14,8 +14,8 @@ _CHOICES = {
     "OCCLUSION.RULE": ("decline", "table", "ignore"),
 }
 _RANGES = {
-    (0, 1): "SEARCH.WINDOW SEARCH.SIZE_RATE ONLINE.WEIGHT ONLINE.FIRST_SHARE TEMPLATE.RATE OCCLUSION.RATE",
-    (0.0001, 0.4): "ONLINE.RATE",
+    (0, 1): "SEARCH.WINDOW SEARCH.SIZE_RATE ONLINE.WEIGHT TEMPLATE.RATE OCCLUSION.RATE",
+    (0.0001, 0.45): "ONLINE.RATE ONLINE.FIRST_SHARE",
     (1, 10_000): "SEARCH.MOTION_FRAMES ONLINE.MEMORY TEMPLATE.PERIOD TRAIN.FRAME_GAP TRAIN.STAGES",
     (1, 16): "ONLINE.FILTER_SIZE",
     (2, 1024): "ONLINE.CHANNELS",
@@ -92,59 +92,140 @@ def add_siamol_config(cfg: CfgNode) -> None:
     cfg.MODEL.ALEXNET.WIDTH = 2
 
     cfg.SIAMOL = CfgNode()
+    # On the CPU: "int8" (OpenVINO, if the weights file has a graph for SEARCH.SIZE), "float" or "torch".
     cfg.SIAMOL.RUNTIME = "int8"
-    search = cfg.SIAMOL.SEARCH = CfgNode()
+    _add_search(cfg.SIAMOL)
+    _add_learning(cfg.SIAMOL)
+    _add_occlusion(cfg.SIAMOL)
+    _add_training(cfg.SIAMOL)
+
+
+def _add_search(cfg: CfgNode) -> None:
+    search = cfg.SEARCH = CfgNode()
+    # Side of the search crop, in pixels.
     search.SIZE = 224
+    # Weight of the cosine window, which prefers proposals near the expected place.
     search.WINDOW = 0.3
+    # How much a change of size or shape lowers a proposal's rank.
     search.SIZE_PENALTY = 0.08
+    # How fast the size follows a proposal with a score of 1.
     search.SIZE_RATE = 0.4
-    search.PART_RATE = 0.05
+    # Average the best proposal with those that overlap it.
     search.VOTE = True
+    # Measure the network's error against the first box, and take it off later boxes.
+    search.CALIBRATE = True
+    # Past positions that the course is fitted to. With 1 there is no motion model, as in the paper.
     search.MOTION_FRAMES = 30
-    online = cfg.SIAMOL.ONLINE = CfgNode()
+
+
+def _add_learning(cfg: CfgNode) -> None:
+    online = cfg.ONLINE = CfgNode()
+    # The paper's lambda: the online classifier's share of the fused score. 0 turns the classifier off.
     online.WEIGHT = 0.6
+    # Stretch the classifier's map to 0..1 before the fusion, as the authors' code does.
     online.RESCALE = False
+    # Channels after the compression.
     online.CHANNELS = 64
+    # Spatial attention: "sigmoid" (DROL) or "softmax" (the paper). "none" drops both attentions.
     online.ATTENTION = "sigmoid"
+    # Side of the filter, in cells of 16 crop pixels.
     online.FILTER_SIZE = 4
+    # Regulariser of the compression and the attention.
     online.COMPRESSION_DECAY = 1e-4
+    # Regulariser of the filter.
     online.FILTER_DECAY = 0.1
+    # Width of the Gaussian label, as a share of the root of the target's area.
     online.LABEL_SIGMA = 0.25
+    # Gauss-Newton steps on the first frame.
     online.FIRST_STEPS = 6
+    # Conjugate-gradient steps in each of those.
     online.FIRST_CG_STEPS = 10
+    # Conjugate-gradient steps in each later update of the filter.
     online.CG_STEPS = 5
+    # Frames between updates of the filter.
     online.PERIOD = 10
+    # The same, while a distractor is near.
     online.DISTRACTED_PERIOD = 3
+    # Samples kept, the first frame's 30 included. ATOM keeps 250.
     online.MEMORY = 100
+    # A new sample's share of the weight. It is doubled while a distractor is near.
     online.RATE = 0.01
+    # The share of the weight that the first frame's samples never fall below.
     online.FIRST_SHARE = 0.25
+    # A second peak above this share of the target's usual score is a distractor.
     online.DISTRACTOR = 0.5
+    # A target that is not steady and falls below this share of its usual score is learned as if distracted.
+    online.SURPRISE = 0.75
+    # Nothing is learned from a frame whose second peak is above this share of the first.
     online.UNCERTAIN = 0.8
-    template = cfg.SIAMOL.TEMPLATE = CfgNode()
-    template.UPDATE = "linear"
+
+    template = cfg.TEMPLATE = CfgNode()
+    # How the template follows the target: "updatenet", "linear" or "none".
+    template.UPDATE = "updatenet"
+    # Clear frames between updates. The paper updates on every frame.
     template.PERIOD = 5
+    # The linear update's rate for each frame.
     template.RATE = 0.0102
-    template.UPDATENET_SHARE = 1.0
-    occlusion = cfg.SIAMOL.OCCLUSION = CfgNode()
+    # How far each update moves the template towards UpdateNet's output. The paper goes all the way.
+    template.UPDATENET_RATE = 0.1
+
+
+def _add_occlusion(cfg: CfgNode) -> None:
+    occlusion = cfg.OCCLUSION = CfgNode()
+    # "decline" judges the score against its usual level, "table" is the paper's, and "ignore" never hides.
     occlusion.RULE = "decline"
+    # The online classifier's share of the score that is judged and reported; never above ONLINE.WEIGHT.
     occlusion.ONLINE_SHARE = 0.5
+    # Decline: the target is hidden below this share of its usual score.
     occlusion.HIDE = 0.35
-    occlusion.RECOVER = 0.5
-    occlusion.LEARN = 0.6
+    # Decline: it is back above this share.
+    occlusion.RECOVER = 0.45
+    # Decline: a steady target is learned from only above this share.
+    occlusion.LEARN = 0.55
+    # Decline: with less than this share in view, the target is called occluded whatever its score.
+    occlusion.IN_VIEW = 0.4
+    # Decline: how fast the usual score follows the present one.
     occlusion.RATE = 0.02
-    occlusion.WHOLE = 0.8
-    occlusion.NEAR = 0.2
-    occlusion.RIVAL_FRAMES = 15
-    occlusion.LOST_AFTER = 100
-    occlusion.TABLE_HIGH = 0.93
+    # Table: the score above which the target is back. The paper's 0.93 belongs to the official network.
+    occlusion.TABLE_HIGH = 0.6
+    # Table: the drop in one frame that starts an occlusion.
     occlusion.TABLE_TOLERANCE = 0.02
-    redetection = cfg.SIAMOL.REDETECTION = CfgNode()
+    # A target is steady while it strays less from a line than this share of the root of its area.
+    occlusion.STEADY = 0.1
+    # The shares in view at which a steady target's size is held, and at which it is free.
+    occlusion.WHOLE = [0.85, 0.97]
+    # The share in view below which a steady target is not learned from.
+    occlusion.LEARN_IN_VIEW = 0.75
+    # Frames for which a look-alike near a steady target is remembered. 0 follows none.
+    occlusion.RIVAL_FRAMES = 15
+    # Hidden frames during which a target that is not steady is still followed by its best match.
+    occlusion.GRACE_FRAMES = 10
+    # The share of the usual score that such a match needs.
+    occlusion.FAINT = 0.15
+    # A hidden target that comes back with this IoU with its expected box needs no verification.
+    occlusion.NEAR = 0.2
+    # Hidden frames after which "occluded" becomes "lost".
+    occlusion.LOST_FRAMES = 250
+
+    redetection = cfg.REDETECTION = CfgNode()
+    # Sizes at which the whole frame is searched, over the target's last. Empty turns re-detection off.
     redetection.SCALES = [1.0, 0.6, 1.6]
-    redetection.LIKENESS = 0.6
+    # The IoU above which a weaker peak is suppressed.
     redetection.NMS = 0.3
-    redetection.THRESHOLD = 0.65
+    # The share of the usual score that a candidate needs.
+    redetection.SCORE = 0.5
+    # The share of it that must be in view.
+    redetection.IN_VIEW = 0.52
+    # The likeness to earlier views that it needs, where the target's own is about 1.
+    redetection.LIKENESS = 0.84
+    # The same, for a candidate that lies on the target's course.
+    redetection.ON_COURSE = 0.7
+    # Frames in a row on which it must pass.
     redetection.SIGHTINGS = 3
-    train = cfg.SIAMOL.TRAIN = CfgNode()
+
+
+def _add_training(cfg: CfgNode) -> None:
+    train = cfg.TRAIN = CfgNode()
     # How often each of DATASETS.TRAIN is drawn from. Empty: in proportion to the root of its size.
     train.DATASET_WEIGHTS = []
     # Side of the training crops, in pixels.
@@ -169,8 +250,9 @@ def add_siamol_config(cfg: CfgNode) -> None:
     train.LOW_PRECISION = True
     # Pairs on which int8 networks are calibrated. With 0, the weights file gets no int8 graph.
     train.CALIBRATION_PAIRS = 64
-    # UpdateNet: clips to learn from, and their length in template updates.
-    train.CLIPS = 400
+    # UpdateNet: clips to learn from.
+    train.CLIPS = 250
+    # UpdateNet: template updates in each clip.
     train.CLIP_LENGTH = 20
     # UpdateNet: the correlation between the looks of a still in neighbouring views of a clip.
     train.CLIP_MEMORY = 0.9

@@ -68,7 +68,7 @@ def main() -> None:
     parser.add_argument("-o", "--output", type=Path, required=True)
     args = parser.parse_args()
     sightings = [track.sightings[0] for track in read_tracks(args.photos)]
-    photos = list({s.picture: s for s in sightings if side_on(s)}.values())
+    photos = sorted({s.picture: s for s in sightings if side_on(s)}.values(), key=lambda s: s.picture)
     pools = {"tuning": photos[::3], "reported": photos[1::3] + photos[2::3]}
     for seed, (part, pool) in enumerate(pools.items()):
         waters = [photo for photo in pool if open_water(photo)]

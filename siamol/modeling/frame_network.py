@@ -7,6 +7,7 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from twin_det.files.errors import blame
+from twin_det.runtime.compiled import Arrays
 
 from .siamese_rpn import SiamRPN
 
@@ -32,15 +33,20 @@ class FrameNetwork(nn.Module):
         """What a compiled copy is called in a weights file. It holds the settings that the copy fixes."""
         return "-".join(["frame", str(self.side), *self.strides])
 
-    def blank_inputs(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        cells, channels = self.network.template_cells, self.network.neck.channels
-        crops = np.zeros((1, self.side, self.side, 3), np.uint8)
-        return crops, np.zeros((1, cells, cells, channels), "f"), np.full((1, 2), self.side / 4, "f")
+    def inputs(self, crop: np.ndarray, template: Tensor, size: np.ndarray) -> Arrays:
+        """The arguments of `forward` for one crop."""
+        sizes = torch.tensor(size[None], dtype=torch.float32)
+        parts = template.permute(0, 2, 3, 1).contiguous(), sizes, self.network.shapes(sizes)
+        return crop[None], *(part.cpu().numpy() for part in parts)
 
-    def forward(self, crops: Tensor, templates: Tensor, sizes: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    def blank_inputs(self) -> Arrays:
+        template = torch.zeros(1, self.network.neck.channels, *[self.network.template_cells] * 2)
+        return self.inputs(np.zeros((self.side, self.side, 3), np.uint8), template, np.full(2, self.side / 4))
+
+    def forward(self, crops: Tensor, templates: Tensor, sizes: Tensor, shapes: Tensor) -> tuple[Tensor, ...]:
         levels = self.network.backbone(self.network.normalise(crops.float()))
         features = self.network.neck(levels)
-        boxes, logits = self.network(templates.permute(0, 3, 1, 2), features, sizes)
+        boxes, logits = self.network(templates.permute(0, 3, 1, 2), features, sizes, shapes)
         proposals = torch.cat([boxes, logits.sigmoid()], 4)
         online = [_unit_power(_restride(levels[name], stride)) for name, stride in self.strides.items()]
         return proposals, features, torch.cat(online, 3)

@@ -44,7 +44,7 @@ class PixelHead(nn.Module):
         cells = search.permute(0, 2, 3, 1)
         similarity = _unit(cells, 3).flatten(1, 2) @ _unit(template, 1).flatten(2)
         similarity = 4 * similarity.unflatten(1, cells.shape[1:3])
-        shapes = 4 * shapes.to(cells.dtype)[:, None, None].expand(-1, *cells.shape[1:3], -1)
+        shapes = shapes.to(cells.dtype)[:, None, None].expand(-1, *cells.shape[1:3], -1)
         fine = self.fine(torch.cat([similarity, cells, shapes], 3).permute(0, 3, 1, 2))
         merged = self.merge(fine + F.interpolate(self.coarse(fine), fine.shape[2:], mode="nearest"))
         return torch.cat([self.regress(merged), self.classify(merged)], 1).unflatten(1, (6, -1))

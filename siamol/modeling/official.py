@@ -8,7 +8,7 @@ from torch import Tensor
 
 from twin_det.files.config import merge_stored
 from twin_det.files.errors import InputError, blame
-from twin_det.runtime.weights import save_weights
+from twin_det.runtime.weights import is_counter, save_weights
 
 from ..config import default_config
 from .weights import KIND, build_network, network_config
@@ -48,7 +48,7 @@ def import_official(siamrpn: Path, updatenet: Path | None, output: Path) -> None
         },
     }
     cfg = merge_stored(default_config(), {"MODEL": model, "INPUT": {"FORMAT": "BGR"}})
-    merged = build_network(cfg).state_dict()
+    merged = {key: value for key, value in build_network(cfg).state_dict().items() if not is_counter(key)}
     for key, blank in merged.items():
         path, found = (updatenet, update) if key.startswith("updatenet") else (siamrpn, state)
         if path and getattr(found.get(key), "shape", None) != blank.shape:

@@ -85,12 +85,19 @@ class SiamRPN(nn.Module):
         rows = down @ features.permute(0, 2, 3, 1).flatten(2)
         return (across[:, None] @ rows.unflatten(2, (features.shape[3], -1))).permute(0, 3, 1, 2)
 
-    def forward(self, template: Tensor, features: Tensor, sizes: Tensor) -> tuple[Tensor, Tensor]:
+    def shapes(self, sizes: Tensor) -> Tensor:
+        """Sizes as the head takes them: logarithms that are 0 for a square target."""
+        return 4 * (sizes * (2 / self.zoom.template_size)).log()
+
+    def forward(
+        self, template: Tensor, features: Tensor, sizes: Tensor, shapes: Tensor | None = None
+    ) -> tuple[Tensor, Tensor]:
         """Boxes (N, anchors, H, W, 4), and the logits (N, anchors, H, W, 2) of their score and share in view.
 
         `sizes` (N, 2) is the target's expected size, which is the anchor unless fixed ones are configured.
+        A compiled copy is handed their `shapes` too: int8 calibration would clip the sizes on the way there.
         """
-        outputs = self.head(template, features, (sizes * (2 / self.zoom.template_size)).log())
+        outputs = self.head(template, features, self.shapes(sizes) if shapes is None else shapes)
         shifts, growths, logits = outputs.float().permute(0, 2, 3, 4, 1).split(2, 4)
         anchors = self.anchors[:, None, None] if self.anchors.numel() else sizes[:, None, None, None]
         centres = self.cell_centres(outputs.shape[4]) + shifts * anchors

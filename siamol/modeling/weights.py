@@ -11,7 +11,7 @@ from detectron2.config import CfgNode
 from twin_det.files.config import merge_config, merge_stored
 from twin_det.files.errors import blame
 from twin_det.runtime.compiled import Arrays, to_graph
-from twin_det.runtime.weights import load_weights, read_config, save_weights
+from twin_det.runtime.weights import load_state, load_weights, read_config, save_weights
 
 from ..config import default_config
 from .frame_network import FrameNetwork
@@ -43,7 +43,7 @@ def build_network(cfg: CfgNode) -> SiamRPN:
 def load_network(weights: Path, cfg: CfgNode) -> SiamRPN:
     network = build_network(cfg)
     with blame(weights, "does not fit the configured network", RuntimeError):
-        network.load_state_dict(load_weights(weights, KIND).state)
+        load_state(network, load_weights(weights, KIND).state)
     return network.eval().requires_grad_(False)
 
 

@@ -1,4 +1,8 @@
-"""Compression, dual attention and a filter, learned on the target and its surroundings."""
+"""Compression, dual attention and a filter, learned on the target and its surroundings.
+
+Inside, features are laid out as (rows, channels, columns, samples). Every step is then a matrix product
+that copies nothing, which is several times faster than a convolution with one output channel.
+"""
 
 import math
 
@@ -6,7 +10,6 @@ import numpy as np
 import torch
 from detectron2.config import CfgNode
 from torch import Tensor
-from torch.nn import functional as F
 
 from ..modeling.frame_network import ONLINE_STRIDE
 from .memory import SampleMemory
@@ -14,86 +17,93 @@ from .solver import gauss_newton
 
 
 class OnlineClassifier:
-    """Scores each cell of (N, H, W, C) features: about 1 on the target's centre, and 0 elsewhere.
+    """Scores each cell of a crop's features: about 1 on the target's centre, and 0 elsewhere.
 
-    The first frame teaches all three parts. After it, only the filter learns. Boxes are centred, in crop
-    pixels from the crop's centre.
+    It starts from (N, H, W, C) features, which teach all three parts. After that only the filter learns.
+    Boxes are centred, in crop pixels from the crop's centre.
     """
 
     def __init__(self, settings: CfgNode, features: Tensor, boxes: np.ndarray) -> None:
         self.settings, self.side = settings, features.shape[1]
-        channels, hidden = settings.CHANNELS, settings.CHANNELS // 2
-        self.shapes = [(features.shape[3], channels), (channels, hidden), (hidden, channels)]
-        self.shapes.append((settings.FILTER_SIZE**2, channels))
-        sizes = [math.prod(shape) for shape in self.shapes]
-        generator = torch.Generator().manual_seed(0)
-        start = torch.cat(
-            [torch.randn(shape, generator=generator).flatten() / shape[0] for shape in self.shapes]
-        )
-        start[-sizes[-1] :] /= channels
-        decays = [settings.COMPRESSION_DECAY] * 3 + [settings.FILTER_DECAY]
-        decay = torch.tensor(decays).repeat_interleave(torch.tensor(sizes))
-        labels = self._labels(boxes)
+        channels, hidden, size = settings.CHANNELS, settings.CHANNELS // 2, settings.FILTER_SIZE
+        self.shapes = [
+            (channels, features.shape[3]),
+            (hidden, channels),
+            (channels, hidden),
+            (size**2, channels),
+        ]
+        # Along one axis: whether output cell o takes the response of cell i to tap k.
+        o, i, k = torch.meshgrid(*map(torch.arange, (self.side, self.side, size)), indexing="ij")
+        shifts = (i == o + k - (size - 1) // 2).float()
+        self.row_shifts, self.column_shifts = shifts.flatten(1), shifts.transpose(1, 2).flatten(1)
 
-        def residuals(weights: Tensor) -> Tensor:
-            *attention, kernel = self._unpack(weights)
-            return (self._filter(self._attend(features, *attention), kernel) - labels) / len(labels) ** 0.5
-
-        steps = settings.FIRST_STEPS, settings.FIRST_CG_STEPS
-        learned = gauss_newton(residuals, start, decay, *steps)
-        *self.attention, self.kernel = self._unpack(learned)
-        self.memory = SampleMemory(self.compress(features), labels, settings.MEMORY, settings.FIRST_SHARE)
+        samples, labels = features.permute(1, 3, 2, 0).contiguous(), self._labels(boxes)
+        *self.attention, self.kernel = self._first_fit(samples, labels)
+        compressed = self._attend(samples, *self.attention)
+        self.memory = SampleMemory(compressed, labels, settings.MEMORY, settings.FIRST_SHARE)
         self.waiting = 0  # samples that the filter has not learned from
 
     def compress(self, features: Tensor) -> Tensor:
-        return self._attend(features, *self.attention)
+        """From one crop's (H, W, C) features to what `score` and `learn` take."""
+        return self._attend(features.transpose(1, 2)[..., None], *self.attention)
 
     def score(self, compressed: Tensor) -> Tensor:
-        return self._filter(compressed, self.kernel)
+        return self._filter(compressed, self.kernel)[..., 0]
 
     def learn(self, compressed: Tensor, box: np.ndarray, distracted: bool) -> None:
         """Remember one sample. A distractor in it doubles its weight, and brings the next update forward."""
-        self.memory.add(compressed[0], self._labels(box[None])[0], self.settings.RATE * (1 + distracted))
+        memory = self.memory
+        memory.add(compressed[..., 0], self._labels(box[None])[..., 0], self.settings.RATE * (1 + distracted))
         self.waiting += 1
-        if self.waiting >= (self.settings.DISTRACTED_PERIOD if distracted else self.settings.PERIOD):
-            self.waiting = 0
-            features, labels, weights = self.memory.contents()
-            roots = torch.from_numpy(weights).sqrt()[:, None, None]
+        if self.waiting < (self.settings.DISTRACTED_PERIOD if distracted else self.settings.PERIOD):
+            return
+        self.waiting, roots = 0, torch.from_numpy(memory.weights).sqrt()
 
-            def residuals(kernel: Tensor) -> Tensor:
-                return (self._filter(features, kernel.view_as(self.kernel)) - labels) * roots
+        def residuals(kernel: Tensor) -> Tensor:
+            return (self._filter(memory.features, kernel.view_as(self.kernel)) - memory.labels) * roots
 
-            decay, steps = self.settings.FILTER_DECAY, self.settings.CG_STEPS
-            self.kernel = gauss_newton(residuals, self.kernel.flatten(), decay, 1, steps).view_as(self.kernel)
+        decay, steps = self.settings.FILTER_DECAY, self.settings.CG_STEPS
+        self.kernel = gauss_newton(residuals, self.kernel.flatten(), decay, 1, steps).view_as(self.kernel)
 
-    def _unpack(self, weights: Tensor) -> list[Tensor]:
-        parts = weights.split([math.prod(shape) for shape in self.shapes])
-        return [part.view(shape) for part, shape in zip(parts, self.shapes, strict=True)]
+    def _first_fit(self, samples: Tensor, labels: Tensor) -> list[Tensor]:
+        settings, sizes = self.settings, [math.prod(shape) for shape in self.shapes]
+        spreads = torch.tensor([1 / inputs for _, inputs in self.shapes[:3]] + [1 / sizes[3]])
+        decays = torch.tensor([settings.COMPRESSION_DECAY] * 3 + [settings.FILTER_DECAY])
+        spread, decay = (values.repeat_interleave(torch.tensor(sizes)) for values in (spreads, decays))
+        start = spread * torch.randn(len(spread), generator=torch.Generator().manual_seed(0))
+
+        def unpack(weights: Tensor) -> list[Tensor]:
+            return [part.view(shape) for part, shape in zip(weights.split(sizes), self.shapes, strict=True)]
+
+        def residuals(weights: Tensor) -> Tensor:
+            *attention, kernel = unpack(weights)
+            return (self._filter(self._attend(samples, *attention), kernel) - labels) / labels.shape[2] ** 0.5
+
+        return unpack(gauss_newton(residuals, start, decay, settings.FIRST_STEPS, settings.FIRST_CG_STEPS))
 
     def _attend(self, features: Tensor, projection: Tensor, squeeze: Tensor, excite: Tensor) -> Tensor:
-        compressed = _project(features, projection.T)
+        compressed = _multiply(projection, features)
         if self.settings.ATTENTION == "none":
             return compressed
-        channel = ((compressed.mean((1, 2), keepdim=True) @ squeeze).relu() @ excite).sigmoid()
-        spatial = compressed.mean(3, keepdim=True)
+        channel = (excite @ (squeeze @ compressed.mean(0).mean(1)).relu()).sigmoid()[:, None]
+        spatial = compressed.mean(1, keepdim=True)
         if self.settings.ATTENTION == "softmax":
-            return compressed * (channel + spatial.flatten(1).softmax(1).view_as(spatial))
+            return compressed * (channel + spatial.flatten(0, 2).softmax(0).view_as(spatial))
         return compressed * (channel + spatial.sigmoid())
 
     def _filter(self, compressed: Tensor, kernel: Tensor) -> Tensor:
-        """A convolution with one output channel, as a projection and a sum of shifts, which is faster."""
-        size = self.settings.FILTER_SIZE
-        taps = _project(compressed, kernel).flatten(1, 2).transpose(1, 2)
-        inside = slice(size // 2, size // 2 + self.side)
-        return F.fold(taps, self.side + size - 1, size)[:, 0, inside, inside]
+        """(rows, columns, samples): each cell's response to each tap, shifted into place and summed."""
+        rows = self.row_shifts @ _multiply(kernel, compressed).view(self.row_shifts.shape[1], -1)
+        return _multiply(self.column_shifts, rows.view(self.side, -1, compressed.shape[3]))
 
     def _labels(self, boxes: np.ndarray) -> Tensor:
         cells = ONLINE_STRIDE * (np.arange(self.side) - (self.side - 1) / 2)
         sigma = self.settings.LABEL_SIGMA * np.sqrt(boxes[:, 2:].prod(1)).clip(2 * ONLINE_STRIDE)
-        bells = np.exp(-0.5 * ((cells - boxes[:, :2, None]) / sigma[:, None, None]) ** 2)
-        return torch.from_numpy(bells[:, 1, :, None] * bells[:, 0, None, :]).float()
+        across, down = np.exp(-0.5 * ((cells[:, None] - boxes.T[:2, None]) / sigma) ** 2)
+        return torch.from_numpy(down[:, None] * across).float()
 
 
-def _project(features: Tensor, rows: Tensor) -> Tensor:
-    """`features @ rows.T`, through the convolution kernels, which are over twice as fast on some CPUs."""
-    return F.conv2d(features.permute(0, 3, 1, 2), rows[..., None, None]).permute(0, 2, 3, 1)
+def _multiply(matrix: Tensor, stack: Tensor) -> Tensor:
+    """Apply the matrix along the stack's second axis."""
+    product = torch.bmm(matrix.expand(len(stack), -1, -1), stack.flatten(2))
+    return product.unflatten(2, stack.shape[2:])

@@ -24,6 +24,7 @@ class Appearance:
         features, online = matcher.describe(crops if cfg.ONLINE.WEIGHT else [crop])
         self.first = self.template = matcher.template(features, box)
         self.album: deque[Tensor] = deque(maxlen=_ALBUM)
+        self.constancy = 0.85  # how alike the target's own views are, a few seconds apart
         self.views = 0
         self.classifier = None
         if cfg.ONLINE.WEIGHT:
@@ -36,9 +37,10 @@ class Appearance:
         return Query(self.matcher.window(box), box[2:], self.template, self.classifier)
 
     def likeness(self, match: Match) -> float:
-        """How closely the match agrees, part for part, with some earlier view of the target: -1 to 1."""
+        """How closely the match agrees, part for part, with an earlier view. The target itself gets about 1."""
         found = self.matcher.template(match.response.features, match.response.window.to_crop(match.box))
-        return float(torch.cosine_similarity(torch.cat([self.first, *self.album]), found).mean((1, 2)).max())
+        best = torch.cosine_similarity(torch.cat([self.first, *self.album]), found).mean((1, 2)).max()
+        return float(best) / (max(self.constancy, 0.5) * (0.4 + 0.6 * match.in_view))
 
     def learn(self, response: Response, box: np.ndarray, distracted: bool, whole: bool) -> None:
         """Learn from a clear view. The template learns only from one that shows the `whole` target."""
@@ -49,9 +51,13 @@ class Appearance:
         if self.views < self.settings.PERIOD:
             return
         self.views, current = 0, self.matcher.template(response.features, box)
+        oldest = self.album[0] if self.album else self.first
+        self.constancy += max(0.2, 1 / (len(self.album) + 2)) * (
+            float(torch.cosine_similarity(oldest, current).mean()) - self.constancy
+        )
         self.album.append(current)
         if self.settings.UPDATE == "linear":
             self.template = self.template.lerp(current, 1 - (1 - self.settings.RATE) ** self.settings.PERIOD)
         elif self.settings.UPDATE == "updatenet":
             updated = self.matcher.network.updatenet(self.first, self.template, current)
-            self.template = self.first.lerp(updated, self.settings.UPDATENET_SHARE)
+            self.template = self.template.lerp(updated, self.settings.UPDATENET_RATE)

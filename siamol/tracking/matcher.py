@@ -53,7 +53,7 @@ class Matcher:
         module, device = FrameNetwork(self.network, cfg), device_name(cfg.MODEL.DEVICE)
         self.side, self.batched = module.side, device != "cpu"
         self.run = _runner(module, weights, cfg.SIAMOL.RUNTIME, device)
-        self.blank = module.blank_inputs()
+        self.inputs, self.blank = module.inputs, module.blank_inputs()
         proposals, _, online = self.run(*self.blank)
         # Where each of the RPN's cells lies among the classifier's.
         centres = self.network.cell_centres(proposals.shape[2]).numpy()
@@ -64,7 +64,7 @@ class Matcher:
 
     def describe(self, crops: Sequence[np.ndarray]) -> tuple[Tensor, Tensor]:
         """The template features of the first crop, and the classifier's features of all."""
-        outputs = self._forward([(crop, self.blank[1][0], self.blank[2][0]) for crop in crops])
+        outputs = self._forward([(crop[None], *self.blank[1:]) for crop in crops])
         _, features, online = zip(*outputs, strict=True)
         return torch.from_numpy(features[0][None]), torch.from_numpy(np.stack(online))
 
@@ -75,7 +75,7 @@ class Matcher:
     def answer(self, frame: np.ndarray, queries: Sequence[Query]) -> list[Response]:
         outputs = self._forward(
             [
-                (window.crop(frame), template[0].permute(1, 2, 0).numpy(), (size / window.scale).astype("f"))
+                self.inputs(window.crop(frame), template, size / window.scale)
                 for window, size, template, _ in queries
             ]
         )
@@ -84,17 +84,19 @@ class Matcher:
     def _forward(self, inputs: Sequence[Arrays]) -> list[Arrays]:
         outputs: list[Arrays] = []
         for batch in [inputs] if self.batched and inputs else [[one] for one in inputs]:
-            outputs += zip(*self.run(*(np.array(part) for part in zip(*batch, strict=True))), strict=True)
+            outputs += zip(
+                *self.run(*(np.concatenate(part) for part in zip(*batch, strict=True))), strict=True
+            )
         return outputs
 
     def _response(
         self, query: Query, proposals: np.ndarray, features: np.ndarray, online: np.ndarray
     ) -> Response:
-        rows, compressed = proposals.reshape(-1, 6), torch.from_numpy(online[None])
+        rows, compressed = proposals.reshape(-1, 6), torch.from_numpy(online)
         learned = siamese = rows[:, 4]
         if query.classifier:
             compressed = query.classifier.compress(compressed)
-            scores = query.classifier.score(compressed)[0].numpy()
+            scores = query.classifier.score(compressed).numpy()
             scores = cv2.remap(
                 scores, self.grid[0], self.grid[1], cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE
             )

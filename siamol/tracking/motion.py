@@ -4,18 +4,31 @@ from collections import deque
 
 import numpy as np
 
+_FOR_VELOCITY, _FOR_SCATTER = 5, 12  # the positions that it takes to tell them
+_FASTEST = 2.5  # how many times its last speed a hidden target may have gone
+_BRISK = 0.015  # of its own size in a frame
+_SLOWEST_PACE = 0.125
+
 
 class Motion:
-    """A straight line through the last `memory` positions. With a memory of 1, the target stays put."""
+    """A straight line through `memory` past positions. With a memory of 1, the target stays put.
+
+    A slow target's positions are kept further apart in time, so that its line is as long as a fast one's.
+    """
 
     def __init__(self, time: int, position: np.ndarray, memory: int) -> None:
-        self.history = deque([(time, *position)], maxlen=memory)
+        self.last = time, *position
+        self.history = deque([self.last], maxlen=memory)
         self.velocity = np.zeros(2)
         self.scatter = np.inf  # how far the positions lie from the line, in pixels
+        self.pace = 1.0  # 1 for a brisk target, and less for a slow one
 
-    def record(self, time: int, position: np.ndarray) -> None:
-        self.history.append((time, *position))
-        if len(self.history) < 5:
+    def record(self, time: int, box: np.ndarray) -> None:
+        self.last = time, *box[:2]
+        if (time - self.history[-1][0]) * self.pace < 0.7:
+            return
+        self.history.append(self.last)
+        if len(self.history) < _FOR_VELOCITY:
             return
         rows = np.array(self.history)
         rows -= rows.mean(0)
@@ -24,8 +37,17 @@ class Motion:
         errors = ((positions - np.outer(times, velocity)) ** 2).mean(0)
         # A line that explains little of the movement, as with a shaking camera, is not followed far.
         self.velocity = velocity * (1 - errors / (positions.var(0) + 1e-9)).clip(0)
-        self.scatter = float(np.sqrt(errors.sum()))
+        if len(self.history) >= _FOR_SCATTER:
+            self.scatter = float(np.sqrt(errors.sum()))
+            travel = np.linalg.norm(np.ptp(positions, axis=0) / box[2:])
+            self.pace = float(np.clip(travel / np.ptp(times) / _BRISK, _SLOWEST_PACE, 1))
 
     def predict(self, time: int) -> np.ndarray:
-        last, *position = self.history[-1]
-        return np.array(position) + self.velocity * (time - last)
+        return np.array(self.last[1:]) + self.velocity * (time - self.last[0])
+
+    def on_course(self, box: np.ndarray, time: int) -> bool:
+        """Whether the box lies on the target's line, as it would if only its speed had changed."""
+        start = np.array(self.last[1:])
+        ahead, offset = _FASTEST * (self.predict(time) - start) / box[2:], (box[:2] - start) / box[2:]
+        nearest = ahead * np.clip(offset @ ahead / (ahead @ ahead + 1e-9), 0, 1)
+        return bool(np.linalg.norm(offset - nearest) < 0.6 + 0.1 * np.linalg.norm(nearest))

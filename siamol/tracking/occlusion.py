@@ -10,8 +10,8 @@ class Rule:
     visible: bool = field(default=True, init=False)
     usual: float = field(default=1.0, init=False)  # the score of the target in plain view
 
-    def step(self, score: float) -> None:
-        """Judge the score at the place where the target is expected."""
+    def step(self, score: float, weight: float = 1) -> None:
+        """Judge the score at the place where the target is expected. Its `weight` counts towards `usual`."""
 
     def accepts(self, score: float) -> bool:
         """Whether this score is enough to end an occlusion."""
@@ -30,7 +30,7 @@ class TableRule(Rule):
     tolerance: float
     previous: float | None = field(default=None, init=False)
 
-    def step(self, score: float) -> None:
+    def step(self, score: float, weight: float = 1) -> None:
         change = 0 if self.previous is None else score - self.previous
         self.visible = change >= -self.tolerance if self.visible else change > 0 and self.accepts(score)
         self.previous = score
@@ -55,11 +55,11 @@ class DeclineRule(Rule):
     def __post_init__(self) -> None:
         self.usual = 0.7  # until the first clear view
 
-    def step(self, score: float) -> None:
+    def step(self, score: float, weight: float = 1) -> None:
         self.visible = score >= self.hide * self.usual if self.visible else self.accepts(score)
         if self.clear(score):
             self.views += 1
-            self.usual += max(self.rate, 1 / (self.views + 1)) * (score - self.usual)
+            self.usual += weight * max(self.rate, 1 / (self.views + 1)) * (score - self.usual)
 
     def accepts(self, score: float) -> bool:
         return score >= self.recover * self.usual

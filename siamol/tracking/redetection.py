@@ -1,10 +1,11 @@
 """Searching the whole frame for a hidden target, one window in each frame."""
 
+from collections.abc import Callable
+
 import numpy as np
 from detectron2.config import CfgNode
 
 from ..geometry import iou
-from .appearance import Appearance
 from .matcher import Matcher, Response
 from .proposals import Match, peaks
 from .rivals import SAME_THING
@@ -39,7 +40,7 @@ class Sweep:
 
 
 class Redetector:
-    """Sweeps until a window holds a candidate, and then follows that for some frames before it believes it."""
+    """Sweeps until a window holds a candidate, and follows that for some frames before believing it."""
 
     def __init__(self, matcher: Matcher, cfg: CfgNode, box: np.ndarray, frame_size: np.ndarray) -> None:
         self.cfg, self.settings = cfg, cfg.REDETECTION
@@ -51,14 +52,19 @@ class Redetector:
     def next_box(self, expected: np.ndarray) -> np.ndarray:
         return self.sweep.next_box(expected) if self.candidate is None else self.candidate
 
-    def observe(self, responses: list[Response], appearance: Appearance, usual: float) -> Match | None:
-        """The target, once it is verified. `usual` is its score in plain view."""
-        floor = self.settings.THRESHOLD * usual
-        hits = [hit for response in responses for hit in peaks(response, floor, self.cfg)]
-        likeness, best = max(((appearance.likeness(h), i) for i, h in enumerate(hits)), default=(-np.inf, 0))
-        if likeness < self.settings.LIKENESS:
+    def observe(
+        self, responses: list[Response], usual: float, margin: Callable[[Match], float]
+    ) -> Match | None:
+        """The target, once it is verified. `usual` is its score in plain view, and a hit needs a `margin`."""
+        hits = [
+            hit for response in responses for hit in peaks(response, self.settings.SCORE * usual, self.cfg)
+        ]
+        hits = [hit for hit in hits if hit.in_view >= self.settings.IN_VIEW]
+        margins = [margin(hit) for hit in hits]
+        if max(margins, default=-1) < 0:
             self.candidate = None
             return None
-        again = self.candidate is not None and iou(hits[best].box, self.candidate) > SAME_THING
-        self.candidate, self.sightings = hits[best].box, self.sightings + 1 if again else 1
-        return hits[best] if self.sightings >= self.settings.SIGHTINGS else None
+        best = hits[int(np.argmax(margins))]
+        again = self.candidate is not None and iou(best.box, self.candidate) > SAME_THING
+        self.candidate, self.sightings = best.box, self.sightings + 1 if again else 1
+        return best if self.sightings >= self.settings.SIGHTINGS else None

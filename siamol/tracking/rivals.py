@@ -1,4 +1,4 @@
-"""Look-alikes near the target. They are followed too, so that one that passes in front is not taken for it."""
+"""Look-alikes near the target. They are followed too, so that one passing in front is not taken for it."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -11,11 +11,12 @@ from .motion import Motion
 from .proposals import Match
 
 SAME_THING = 0.3  # the IoU above which two boxes may show one thing
+TOUCHING = 0.1
 _MOTION_FRAMES = 12
 _SIGHTINGS = 3  # before a rival is believed
 
 
-@dataclass
+@dataclass(eq=False)
 class _Rival:
     motion: Motion
     size: np.ndarray
@@ -27,7 +28,7 @@ class _Rival:
 
 
 class Rivals:
-    """Forgets a rival that it has not seen for `patience` frames. With no patience it keeps none."""
+    """Forgets a rival that it has not seen for `patience` frames."""
 
     def __init__(self, patience: int) -> None:
         self.patience = patience
@@ -37,18 +38,23 @@ class Rivals:
         self.rivals = [rival for rival in self.rivals if time - rival.seen <= self.patience]
         return [rival.box(time) for rival in self.rivals if rival.sightings >= _SIGHTINGS]
 
-    def observe(self, time: int, things: Sequence[Match], target: np.ndarray, target_seen: bool) -> None:
-        """Move the rivals to the `things` that fit them best. Others become rivals if the target is elsewhere."""
+    def observe(
+        self, time: int, things: Sequence[Match], target: np.ndarray, velocity: np.ndarray, target_seen: bool
+    ) -> None:
+        """Move rivals to the `things` that fit them. Others become rivals if the target is seen elsewhere."""
         for thing in things:
-            fit = iou(thing.box, target)
-            overlaps = [iou(thing.box, rival.box(time)) for rival in self.rivals]
+            fit = float(iou(thing.box, target))
+            overlaps = [float(iou(thing.box, rival.box(time))) for rival in self.rivals]
             if max(overlaps, default=0) > max(fit, SAME_THING):
                 rival = self.rivals[int(np.argmax(overlaps))]
-                if rival.seen < time:
-                    rival.motion.record(time, thing.box[:2])
+                drift = np.linalg.norm(rival.motion.velocity - velocity)
+                if fit > SAME_THING and drift < 0.4 * np.linalg.norm(velocity):
+                    self.rivals.remove(rival)  # it has slipped onto the target, and sails its course
+                elif rival.seen < time:
+                    rival.motion.record(time, thing.box)
                     rival.size, rival.seen = (rival.size + thing.box[2:]) / 2, time
                     rival.sightings += 1
-            elif target_seen and fit < 0.1:
+            elif target_seen and fit < TOUCHING:
                 self.rivals.append(_Rival(Motion(time, thing.box[:2], _MOTION_FRAMES), thing.box[2:], time))
 
 

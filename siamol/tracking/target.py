@@ -7,15 +7,17 @@ from detectron2.config import CfgNode
 
 from ..geometry import cornered, iou
 from .appearance import Appearance
+from .calibration import Calibration
 from .matcher import Matcher, Query, Response
 from .motion import Motion
 from .occlusion import DeclineRule, Rule, TableRule
 from .proposals import Match, best_match, peaks
 from .redetection import Redetector
-from .rivals import SAME_THING, Rivals, without
+from .rivals import SAME_THING, TOUCHING, Rivals, without
 from .states import Estimate, State
 
 MIN_SIDE = 4.0  # pixels
+_PARTLY_HIDDEN = np.array([0.05, 0.3])  # how much of the size rate is left for shrinking, and for growing
 
 
 def make_rule(settings: CfgNode) -> Rule:
@@ -27,21 +29,29 @@ def make_rule(settings: CfgNode) -> Rule:
 
 
 class Target:
-    """For each frame, call `queries` and then `observe` with the responses."""
+    """For each frame, call `queries` and then `observe` with the responses.
+
+    A *steady* target keeps to a line, as ships do. When its score falls, something is passing in front: its
+    size is held, its course is trusted, and look-alikes are kept off it. When the score of any other target
+    falls, it has more likely turned or blurred, so the tracker goes on following and learning.
+    """
 
     def __init__(self, matcher: Matcher, cfg: CfgNode, frame: np.ndarray, box: np.ndarray) -> None:
         self.matcher, self.cfg = matcher, cfg
         self.frame_size = np.array(frame.shape[1::-1], float)
         self.box = np.concatenate([box[:2], box[2:].clip(MIN_SIDE)])
         self.appearance = Appearance(matcher, cfg, frame, self.box)
+        self.calibrate = Calibration(self.appearance, cfg, frame, self.box)
         self.rule = make_rule(cfg.OCCLUSION)
         self.motion = Motion(0, box[:2], cfg.SEARCH.MOTION_FRAMES)
-        self.rivals = Rivals(cfg.OCCLUSION.RIVAL_FRAMES * (cfg.OCCLUSION.RULE != "ignore"))
+        self.rivals = Rivals(cfg.OCCLUSION.RIVAL_FRAMES)
         self.redetector: Redetector | None = None
         self.time = self.hidden_for = 0
+        self.steady = False
+        self.left = False  # whether it was last seen on the frame's edge
 
     def queries(self) -> list[Query]:
-        """Move the box to where the target is expected, and ask for it there; if it is hidden, elsewhere too."""
+        """Move the box to where the target is expected and ask there; if it is hidden, elsewhere too."""
         self.time += 1
         self.box[:2] = (self.box[:2] + self.motion.velocity).clip(0, self.frame_size)
         boxes = [self.box, self.redetector.next_box(self.box)] if self.redetector else [self.box]
@@ -49,53 +59,91 @@ class Target:
 
     def observe(self, responses: list[Response], others: Sequence[np.ndarray] = ()) -> Estimate:
         """`others` are the expected boxes of the other targets that are in view."""
-        taken = [*others, *self.rivals.boxes(self.time)]
-        free = [without(response, taken, self.box) for response in responses]
-        match = best_match(free[0], self.box[2:], self.cfg)
-        self.rule.step(match.score * (not self.hidden_for or self._plausible(match)))
-        if not self.rule.visible and self.redetector:
-            found = self.redetector.observe(free, self.appearance, self.rule.usual)
-            if found:
-                match, self.rule.visible = found, True
-                self.box, self.motion = (
-                    found.box.copy(),
-                    Motion(self.time, found.box[:2], self.cfg.SEARCH.MOTION_FRAMES),
-                )
-        self.match = match
-        things = peaks(responses[0], self.cfg.ONLINE.DISTRACTOR * self.rule.usual, self.cfg)
+        cfg, responses = self.cfg, [self.calibrate(response) for response in responses]
+        limit = cfg.OCCLUSION.STEADY * np.sqrt(self.box[2:].prod())
+        self.steady = cfg.OCCLUSION.RULE == "decline" and self.motion.scatter < limit
+        rivals = self.rivals.boxes(self.time)
+        taken = [*others, *rivals] if self.steady else list(others)
+        match = self._judge([without(response, taken, self.box) for response in responses])
+        things = peaks(responses[0], cfg.ONLINE.DISTRACTOR * self.rule.usual, cfg)
         if self.rule.visible:
-            self._follow(match, things, taken)
+            self._follow(match, things, contested=any(iou(box, self.box) > TOUCHING for box in taken))
         else:
-            self.hidden_for += 1
-            if self.redetector is None and self.cfg.REDETECTION.SCALES:
-                self.redetector = Redetector(self.matcher, self.cfg, self.box, self.frame_size)
-        self.rivals.observe(self.time, things, self.box, self.rule.clear(match.score))
-        return Estimate(self._box_in_frame(), match.score, self._state())
+            self._wait(match)
+        self.rivals.observe(self.time, things, self.box, self.motion.velocity, self.rule.clear(match.score))
+        return Estimate(self._box_in_frame(), match.score, self._state(match))
 
-    def _plausible(self, match: Match) -> bool:
-        """Whether a hidden target may have come back as `match`, with no verification."""
-        return bool(iou(match.box, self.box) > self.cfg.OCCLUSION.NEAR)
+    @property
+    def _in_touch(self) -> bool:
+        """Whether the best match is still taken for the target without a check."""
+        return self.hidden_for <= (0 if self.steady else self.cfg.OCCLUSION.GRACE_FRAMES)
 
-    def _follow(self, match: Match, things: list[Match], taken: list[np.ndarray]) -> None:
-        cfg = self.cfg
-        self.hidden_for, self.redetector = 0, None
-        contested = any(iou(box, self.box) > 0.1 for box in taken)
-        whole = match.in_view >= cfg.OCCLUSION.WHOLE and not contested
-        if whole:
-            size = self.box[2:] + cfg.SEARCH.SIZE_RATE * match.score * (match.box[2:] - self.box[2:])
-            centre = match.box[:2]
-        else:  # keep the size, and stay as near the expected place as what is seen allows
-            size = self.box[2:] + cfg.SEARCH.PART_RATE * match.score * (match.box[2:] - self.box[2:])
-            slack = np.abs(size - match.box[2:]) / 2
-            centre = self.box[:2].clip(match.box[:2] - slack, match.box[:2] + slack)
-        self.box = np.concatenate([centre.clip(0, self.frame_size), size.clip(MIN_SIDE, self.frame_size)])
-        if self.rule.clear(match.score) and not contested:
-            self.motion.record(self.time, self.box[:2])
-            second = max(
-                (thing.score for thing in things if iou(thing.box, match.box) < SAME_THING), default=0
+    @property
+    def _inside(self) -> bool:
+        return bool(((self.box[:2] > 0) & (self.box[:2] < self.frame_size)).all())
+
+    def _judge(self, responses: list[Response]) -> Match:
+        """Decide whether the target is in view, and return the best match for it."""
+        match = best_match(responses[0], self.box[2:], self.cfg)
+        near = self._inside and iou(match.box, self.box) >= self.cfg.OCCLUSION.NEAR
+        self.rule.step(
+            match.score if self._in_touch or near else 0, self._wholeness(match) if self.steady else 1
+        )
+        if self.rule.visible or not self.redetector:
+            return match
+        found = self.redetector.observe(responses, self.rule.usual, self._margin)
+        if found:
+            self.rule.visible = True
+            self.box = np.append(
+                found.box[:2], self.box[2:] + self._wholeness(found) * (found.box - self.box)[2:]
             )
-            if second < cfg.ONLINE.UNCERTAIN * match.score:
-                self.appearance.learn(match.response, self.box, second > 0, whole)
+            self.motion = Motion(self.time, found.box[:2], self.cfg.SEARCH.MOTION_FRAMES)
+        return found or match
+
+    def _margin(self, candidate: Match) -> float:
+        """By how much a candidate is more like the target than it needs to be."""
+        settings = self.cfg.REDETECTION
+        expected = not self.left and self.motion.on_course(candidate.box, self.time)
+        return self.appearance.likeness(candidate) - (settings.ON_COURSE if expected else settings.LIKENESS)
+
+    def _wholeness(self, match: Match) -> float:
+        return float(np.interp(match.in_view, self.cfg.OCCLUSION.WHOLE, (0, 1)))
+
+    def _follow(self, match: Match, things: list[Match], contested: bool) -> None:
+        self.hidden_for, self.redetector = 0, None
+        wholeness = 0 if contested else self._wholeness(match) if self.steady else 1
+        self._move(match, wholeness)
+        self.left = bool(np.prod(self._box_in_frame()[2:]) < 0.9 * self.box[2:].prod())
+        if contested or (self.steady and not self.rule.clear(match.score)):
+            return
+        self.motion.record(self.time, self.box)
+        second = max((thing.score for thing in things if iou(thing.box, match.box) < SAME_THING), default=0)
+        covered = self._sliver(match) or (self.steady and match.in_view < self.cfg.OCCLUSION.LEARN_IN_VIEW)
+        skipped = self.time % round(1 / self._pace(wholeness))
+        if second < self.cfg.ONLINE.UNCERTAIN * match.score and not covered and not skipped:
+            surprised = not self.steady and match.score < self.cfg.ONLINE.SURPRISE * self.rule.usual
+            self.appearance.learn(match.response, self.box, second > 0 or surprised, whole=wholeness > 0.5)
+
+    def _pace(self, wholeness: float) -> float:
+        """A slow ship is partly hidden for more frames, so each of them must change it less."""
+        return self.motion.pace if wholeness < 1 else 1
+
+    def _wait(self, match: Match) -> None:
+        """Nothing is learned while the target is hidden."""
+        self.hidden_for += 1
+        if self._in_touch and match.score > self.cfg.OCCLUSION.FAINT * self.rule.usual:
+            self._move(match, 1)
+        if self.redetector is None and self.cfg.REDETECTION.SCALES:
+            self.redetector = Redetector(self.matcher, self.cfg, self.box, self.frame_size)
+
+    def _move(self, match: Match, wholeness: float) -> None:
+        """A partly hidden target keeps its size, and stays as near its course as the part in view allows."""
+        change = match.box[2:] - self.box[2:]
+        trust = self._pace(wholeness) * np.maximum(wholeness, _PARTLY_HIDDEN[(change > 0).astype(int)])
+        size = self.box[2:] + self.cfg.SEARCH.SIZE_RATE * match.score * trust * change
+        slack = (1 - wholeness) * np.abs(size - match.box[2:]) / 2
+        centre = self.box[:2].clip(match.box[:2] - slack, match.box[:2] + slack)
+        self.box = np.concatenate([centre.clip(0, self.frame_size), size.clip(MIN_SIDE, self.frame_size)])
 
     def _box_in_frame(self) -> tuple[float, float, float, float]:
         box = cornered(self.box)
@@ -103,8 +151,12 @@ class Target:
         x, y, w, h = np.concatenate([low, high - low]).tolist()
         return x, y, w, h
 
-    def _state(self) -> State:
+    def _sliver(self, match: Match) -> bool:
+        """Whether so little is in view that the target counts as hidden, though it can still be followed."""
+        return self.cfg.OCCLUSION.RULE == "decline" and match.in_view < self.cfg.OCCLUSION.IN_VIEW
+
+    def _state(self, match: Match) -> State:
         if self.rule.visible:
-            return State.VISIBLE
-        inside = ((self.box[:2] > 0) & (self.box[:2] < self.frame_size)).all()
-        return State.OCCLUDED if inside and self.hidden_for <= self.cfg.OCCLUSION.LOST_AFTER else State.LOST
+            return State.OCCLUDED if self._sliver(match) else State.VISIBLE
+        expected = self._inside and self.hidden_for <= self.cfg.OCCLUSION.LOST_FRAMES
+        return State.OCCLUDED if expected else State.LOST

@@ -21,6 +21,7 @@ from twin_det.runtime.device import pick_device
 
 from ..config import check_settings, default_config
 from ..modeling import SiamRPN
+from ..modeling.frame_network import FrameNetwork
 from ..modeling.weights import KIND, build_network, load_config, network_config, save_network
 from .clips import Clips
 from .objects import Collection
@@ -94,14 +95,12 @@ def finish(cfg: CfgNode, network: SiamRPN, objects: Collection) -> Path:
     """Write the weights file that users track with, and return its path."""
     network.eval()
     clips = Clips(cfg, objects, network.zoom, side=cfg.SIAMOL.SEARCH.SIZE)
-    calibration = []
+    module, calibration = FrameNetwork(network, cfg), []
     for clip in islice(clips, cfg.SIAMOL.TRAIN.CALIBRATION_PAIRS):
         crop, box = (torch.from_numpy(part[:1]).to(network.anchors) for part in (clip.crops, clip.boxes))
         with torch.no_grad():
             template = network.template(network.neck(network.backbone(network.normalise(crop))), box)
-        calibration.append(
-            (clip.crops[1:], template.permute(0, 2, 3, 1).contiguous().cpu().numpy(), clip.sizes[1:])
-        )
+        calibration.append(module.inputs(clip.crops[1], template, clip.sizes[1]))
     path = Path(cfg.OUTPUT_DIR, RESULT)
     save_network(path, network, cfg, calibration)
     return path

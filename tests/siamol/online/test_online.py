@@ -27,11 +27,11 @@ def test_several_steps_fit_a_curve():
 
 @given(st.lists(st.sampled_from([0.01, 0.02, 0.3]), min_size=1, max_size=60))
 def test_memory_is_bounded_and_keeps_the_first_frame(rates):
-    memory = SampleMemory(torch.zeros(3, 1), torch.zeros(3, 1), capacity=8, first_share=0.25)
+    memory = SampleMemory(torch.zeros(3), torch.zeros(3), capacity=8, first_share=0.25)
     for number, rate in enumerate(rates, 1):
-        memory.add(torch.tensor([number]), torch.tensor([number]), rate)
-    features, labels, weights = memory.contents()
-    assert len(features) == min(8, 3 + len(rates)) and torch.equal(features, labels)
+        memory.add(torch.tensor(number), torch.tensor(number), rate)
+    features, labels, weights = memory.features, memory.labels, memory.weights
+    assert len(features) == 8 and torch.equal(features, labels)
     assert not features[:3].any() and len(rates) in features
     assert weights.sum() == pytest.approx(1) and weights[:3].sum() >= 0.2499
 
@@ -47,9 +47,9 @@ def test_there_are_30_first_samples_and_each_is_labelled_where_the_target_went()
 
 def scene(rng, *things):
     """Noise, with each (pattern, column, row) of `things` as a 2×2 block."""
-    features = torch.from_numpy(rng.normal(0, 0.3, (1, 10, 10, 32))).float()
+    features = torch.from_numpy(rng.normal(0, 0.3, (10, 10, 32))).float()
     for pattern, column, row in things:
-        features[0, row : row + 2, column : column + 2] += pattern
+        features[row : row + 2, column : column + 2] += pattern
     return features
 
 
@@ -59,21 +59,21 @@ def test_the_classifier_finds_its_target_and_learns_to_reject_a_distractor(atten
     settings.ATTENTION = attention
     target, noise = torch.from_numpy(rng.normal(0, 2, (2, 32))).float()
     rival, box = 0.8 * target + 0.6 * noise, np.array([0.0, 0, 48, 48])
-    first = torch.cat([scene(rng, (target, 4, 4)) for _ in range(12)])
+    first = torch.stack([scene(rng, (target, 4, 4)) for _ in range(12)])
     classifier = OnlineClassifier(settings, first, np.tile(box, (12, 1)))
     probe = classifier.compress(scene(rng, (target, 1, 6), (rival, 7, 1)))
-    before = classifier.score(probe)[0]
+    before = classifier.score(probe)
     assert before[6:8, 1:3].max() == before.max() > 0.4 and before[1:3, 7:9].max() > 0.3
     for _ in range(30):
         classifier.learn(classifier.compress(scene(rng, (target, 4, 4), (rival, 0, 0))), box, True)
-    after = classifier.score(probe)[0]
+    after = classifier.score(probe)
     assert after[6:8, 1:3].max() > 0.4 and after[1:3, 7:9].max() < 0.7 * before[1:3, 7:9].max()
 
 
 def test_the_filter_learns_every_tenth_sample():
     rng = np.random.default_rng(0)
     box = np.array([0.0, 0, 48, 48])
-    classifier = OnlineClassifier(default_config().SIAMOL.ONLINE, scene(rng), box[None])
+    classifier = OnlineClassifier(default_config().SIAMOL.ONLINE, scene(rng)[None], box[None])
     updates = []
     for number in range(1, 22):
         kernel = classifier.kernel

@@ -1,0 +1,61 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from siamol.config import default_config
+from siamol.tracking.motion import Motion
+from siamol.tracking.occlusion import TableRule
+from siamol.tracking.redetection import Sweep
+from siamol.tracking.target import make_rule
+
+
+def states(rule, scores):
+    return "".join("v" if rule.step(score) or rule.visible else "o" for score in scores)
+
+
+def decline():
+    return make_rule(default_config().SIAMOL.OCCLUSION)
+
+
+def test_the_papers_table_row_by_row():
+    scores = [0.95, 0.97, 0.96, 0.90, 0.85, 0.91, 0.925, 0.94]
+    assert states(TableRule(high=0.93, tolerance=0.02), scores) == "vvvoooov"
+
+
+def test_a_slow_fade_is_an_occlusion_and_a_small_dip_is_not():
+    fade, dip = np.linspace(0.99, 0.1, 100), [0.99] * 9 + [0.96, 0.96]
+    assert "o" not in states(TableRule(0.93, 0.02), fade) and states(TableRule(0.93, 0.02), dip)[-1] == "o"
+    assert states(decline(), fade)[-1] == "o" and "o" not in states(decline(), dip)
+
+
+def test_coming_back_takes_a_higher_score_than_staying():
+    assert states(decline(), [0.8] * 20 + [0.31, 0.1, 0.31, 0.5])[-4:] == "voov"
+
+
+@given(st.lists(st.floats(0, 0.2), max_size=50))
+def test_hidden_frames_leave_the_usual_score_alone(scores):
+    rule = decline()
+    states(rule, [0.8] * 20)
+    usual = rule.usual
+    assert "v" not in states(rule, scores) and rule.usual == usual
+
+
+def test_motion_follows_a_line_and_not_a_shake():
+    sailing, shaking = Motion(0, np.zeros(2), 30), Motion(0, np.zeros(2), 30)
+    for time, shake in enumerate(np.random.default_rng(0).normal(0, 20, (40, 2)), 1):
+        sailing.record(time, np.array([2.0 * time, 0, 50, 15]))
+        shaking.record(time, np.append(shake, (50, 15)))
+    assert sailing.predict(60) == pytest.approx([120, 0]) and sailing.scatter < 1e-6
+    assert np.abs(shaking.velocity).max() < 0.2 and shaking.scatter > 10
+    places = [(200, 3), (200, 40), (0, 0)]  # ahead, on another line, and behind
+    assert [sailing.on_course(np.array([*place, 50, 15]), 80) for place in places] == [True, False, False]
+
+
+@given(st.floats(0, 1), st.floats(0, 1), st.floats(20, 150))
+def test_a_sweep_soon_shows_any_place_whole(x, y, width):
+    size, frame = np.array([width, 20]), np.array([640, 360])
+    reach, centre = 3 * size, size / 2 + (frame - size) * (x, y)
+    sweep = Sweep(size, reach, frame, [1.0])
+    boxes = np.array([sweep.next_box(np.zeros(4)) for _ in range(3 * len(sweep.boxes))])
+    assert (np.abs(boxes[:, :2] - centre) <= (reach - size) / 2 + 1e-6).all(1).any()
