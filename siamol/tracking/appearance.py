@@ -37,7 +37,7 @@ class Appearance:
         return Query(self.matcher.window(box), box[2:], self.template, self.classifier)
 
     def likeness(self, match: Match) -> float:
-        """How closely the match agrees, part for part, with an earlier view. The target itself gets about 1."""
+        """How closely the match agrees, part for part, with an earlier view. The target gets about 1."""
         found = self.matcher.template(match.response.features, match.response.window.to_crop(match.box))
         best = torch.cosine_similarity(torch.cat([self.first, *self.album]), found).mean((1, 2)).max()
         return float(best) / (max(self.constancy, 0.5) * (0.4 + 0.6 * match.in_view))

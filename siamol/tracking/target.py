@@ -73,6 +73,11 @@ class Target:
         self.rivals.observe(self.time, things, self.box, self.motion.velocity, self.rule.clear(match.score))
         return Estimate(self._box_in_frame(), match.score, self._state(match))
 
+    def give_way(self, estimate: Estimate) -> Estimate:
+        """Count as hidden after all, because another target has the better claim to what is in the box."""
+        self.rule.visible, self.hidden_for = False, 1
+        return estimate._replace(state=State.OCCLUDED)
+
     @property
     def _in_touch(self) -> bool:
         """Whether the best match is still taken for the target without a check."""

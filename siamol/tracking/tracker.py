@@ -12,12 +12,13 @@ from numpy.typing import ArrayLike
 from twin_det.files.errors import InputError
 
 from ..config import check_settings
-from ..geometry import centred, inside_frame
+from ..geometry import centred, inside_frame, iou
 from ..modeling.weights import SHIPPED, load_config
 from .matcher import Matcher
 from .states import Estimate
 from .target import Target
 
+_ONE_SHIP = 0.7  # IoU
 MAX_FRAME_SIDE = 32000  # OpenCV warps no larger picture
 
 
@@ -85,7 +86,20 @@ class SiamOL:
                 estimates[ship] = target.observe([next(responses) for _ in queries[ship]], others)
                 if not target.hidden_for:  # a ship that was found again just now is taken too
                     in_view.setdefault(ship, target.box.copy())
-            return estimates
+        return self._settle_claims(estimates)
+
+    def _settle_claims(self, estimates: dict[int, Estimate]) -> dict[int, Estimate]:
+        """Where tracks have come to show one ship, the one with the highest score keeps it."""
+        claimed: list[np.ndarray] = []
+        for ship in sorted(estimates, key=lambda ship: -estimates[ship].score):
+            target = self._targets[ship]
+            if target.hidden_for:
+                continue
+            if any(iou(target.box, box) > _ONE_SHIP for box in claimed):
+                estimates[ship] = target.give_way(estimates[ship])
+            else:
+                claimed.append(target.box)
+        return estimates
 
     def _rgb(self, frame: np.ndarray) -> np.ndarray:
         frame = np.ascontiguousarray(frame)

@@ -7,7 +7,7 @@ import numpy as np
 
 from twin_det.files.errors import InputError, blame
 
-from ..boxfiles import box_columns, read_table, split_fields
+from ..boxfiles import read_table, split_fields, to_number
 
 MAX_SHIPS = 64
 
@@ -19,7 +19,7 @@ class Start(NamedTuple):
 
 def four_numbers(text: str, option: str, form: str) -> tuple[float, ...]:
     with blame(f"{option} {text}", f"expected {form}"):
-        a, b, c, d = map(float, split_fields(text))
+        a, b, c, d = map(to_number, split_fields(text))
     return a, b, c, d
 
 
@@ -32,15 +32,13 @@ def parse_start(text: str) -> Start:
 
 def read_starts(path: Path) -> list[Start]:
     """Rows of x, y, w, h or of frame, x, y, w, h; or any table with columns of those names."""
-    names, rows = read_table(path)
-    if not names and rows.shape[1] == 5:
-        names = ["frame", *"xywh"]
-    frames = rows[:, names.index("frame")] if "frame" in names else np.zeros(len(rows))
+    rows = read_table(path)
+    frames = rows[:, 0] if rows.shape[1] == 5 else np.zeros(len(rows))
     if not (np.isfinite(frames).all() and (frames == frames.clip(0).round()).all()):
         raise InputError(f"{path}: frames must be whole numbers from 0")
     if len(rows) > MAX_SHIPS:
         raise InputError(f"{path}: has {len(rows)} rows; give one for each ship, and at most {MAX_SHIPS}")
-    return [Start(int(f), tuple(box)) for f, box in zip(frames, box_columns(path, names, rows), strict=True)]
+    return [Start(int(frame), tuple(box)) for frame, box in zip(frames, rows[:, -4:].tolist(), strict=True)]
 
 
 def draw_starts(pixels: np.ndarray) -> list[Start]:

@@ -13,6 +13,7 @@ from twin_det.files.errors import InputError
         "\ufeffShips of Monday\n\nX;Y;W;H\n1;2,5;30;40;\n;;;\n5;6;70;80\n",
         "1, 2.5, 30, 40\n5, 6, 7e1, +80\n",
         '"1","2,5","30","40"\n"5","6","70","80"\n',
+        "frame,x,y,w,h,note\n0,1,2.5,30,40,barge\n1,5,6,70,80,tug\n",
         "height,width,left,top\n40,30,1,2.5\n80,70,5,6\n",
     ],
 )
@@ -32,8 +33,13 @@ def test_nan_rows_keep_their_place(tmp_path):
         ("", "no boxes"),
         ("1,2,3,4\n1,2,3\n", "line 2"),
         ("1,2,x,4\n1,2,3,4\n", "line 1"),
-        ("1,2,3,4\n1,2,3,4,5\n", "5 numbers"),
+        ("1,2,3,4\n1,2,3,4,5\n", "5 columns"),
         ("1,2,3,4,5,6,7,8\n", "8 columns"),
+        ("n/a,2,3,4\n1,2,3,4\n", "line 1"),
+        ("frame,x,y,w,h\n0,1,2,3\n", "expected 5"),
+        ("1,199;2;3;4\n", "thousands"),
+        ("1.199;2,5;3;4\n", "thousands"),
+        ("1,2,3,4,0.9\n1,2,3,4,0.8\n", "does not count the frames"),
         ("x1,y1,x2,y2\n1,2,3,4\n", "x2"),
     ],
 )

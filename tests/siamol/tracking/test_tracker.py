@@ -63,6 +63,14 @@ def test_two_tracks_stay_on_two_sister_ships(tracker):
     assert list(tracker.update_all(shots[135].frame)) == [2]
 
 
+def test_one_ship_is_visible_in_only_one_track(tracker, crossing):
+    tracker.init(crossing[0].frame, crossing[0].box)
+    tracker.add(crossing[0].frame, crossing[0].box + 1)
+    for shot in crossing[1:20]:
+        (seen,) = [e for e in tracker.update_all(shot.frame).values() if e.state is State.VISIBLE]
+        assert overlap(seen.box, shot.box) > 0.7
+
+
 def test_a_ship_is_found_again_across_the_frame(tracker, crossing):
     frame, box = crossing[0].frame, crossing[0].box
     estimates = run(tracker, [frame] * 3 + [np.roll(frame, (90, 320), (0, 1))] * 40, box)
