@@ -14,6 +14,7 @@ SEA_GREY = 25.0  # the sea's median in the output, as in SSDD
 
 # From the median to the 95th percentile of log amplitude: for 4 looks or more, and for a single look.
 _SPREAD_RANGE = (0.35, 0.73)
+_CLIPPED_SPREAD = 1.0  # the most that it is stretched to in a band whose bright end was clipped
 
 
 class Radiometry:
@@ -22,10 +23,11 @@ class Radiometry:
     def __init__(self, windows: Sequence[np.ndarray], dtype: np.dtype) -> None:
         sea = _sea_quantiles(windows)
         self.speckled = bool(len(sea))
-        self.logarithmic, self.scale, self.level = _fit(sea) if self.speckled else _guess(windows)
-        if dtype == np.uint8:  # what saturated in the file stays saturated
-            top = 255 if self.logarithmic else math.log(255)
-            self.level = min(self.level, top - math.log(255 / SEA_GREY) / self.scale)
+        known = np.concatenate([np.zeros(0), *map(_known, windows)])
+        if self.speckled:
+            self.logarithmic, self.scale, self.level = _fit(sea, _ceiling(known, dtype))
+        else:
+            self.logarithmic, self.scale, self.level = _guess(known, sum(window.size for window in windows))
         self._table = None
         if dtype.kind in "iu" and dtype.itemsize <= 2:
             every_value = np.arange(256**dtype.itemsize, dtype=f"u{dtype.itemsize}").view(dtype)
@@ -43,7 +45,7 @@ class Radiometry:
         return cv2.convertScaleAbs(amplitude, alpha=SEA_GREY) * (values != 0)
 
 
-def _fit(sea: np.ndarray) -> tuple[bool, float, float]:
+def _fit(sea: np.ndarray, ceiling: float | None) -> tuple[bool, float, float]:
     """Whether the values are logarithms already, and their logarithms' scale and sea level."""
     low, median, high = sea.T
     # Speckle has a long bright tail in linear units, and a long dark one in decibels.
@@ -53,14 +55,23 @@ def _fit(sea: np.ndarray) -> tuple[bool, float, float]:
     upper = np.median(high - median)
     # How much longer the dark tail is tells the number of looks, and so the speckle's spread in amplitude.
     spread = np.clip(np.median(median - low) / upper - 1, *_SPREAD_RANGE)
-    return logarithmic, float(spread / upper), float(np.median(median))
+    scale, level = spread / upper, np.median(median)
+    if ceiling is not None:  # what was clipped in the file must come out white: by contrast, then by gain
+        top, headroom = ceiling if logarithmic else np.log(ceiling), np.log(255 / SEA_GREY)
+        scale = max(scale, min(headroom / max(top - level, upper), _CLIPPED_SPREAD / upper))
+        level = min(level, top - headroom / scale)
+    return logarithmic, float(scale), float(level)
 
 
-def _guess(windows: Sequence[np.ndarray]) -> tuple[bool, float, float]:
+def _ceiling(known: np.ndarray, dtype: np.dtype) -> float | None:
+    """The value at which the band was clipped, if it was."""
+    top = float(known.max())
+    return top if np.count_nonzero(known == top) >= 8 else 255 if dtype == np.uint8 else None
+
+
+def _guess(known: np.ndarray, pixels: int) -> tuple[bool, float, float]:
     """With no speckle to measure, values are taken as amplitude, or as decibels if they are negative."""
-    known = np.concatenate([np.zeros(0), *(_known(window) for window in windows)])
-    mostly_known = 2 * known.size > sum(window.size for window in windows)
-    median = float(np.median(known)) if mostly_known else SEA_GREY
+    median = float(np.median(known)) if 2 * known.size > pixels else SEA_GREY
     return (True, math.log(10) / 20, median) if median <= 0 else (False, 1.0, math.log(median))
 
 

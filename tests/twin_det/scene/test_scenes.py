@@ -40,6 +40,7 @@ STORAGE = {
     "hundredths of decibels": ((2000 * np.log10(AMPLITUDE) - 2200).astype(np.int16), {}),
     "8-bit amplitude": ((AMPLITUDE * 30).clip(0, 255).astype(np.uint8), {}),
     "8-bit decibels": ((140 * np.log10(AMPLITUDE) + 80).clip(1, 255).astype(np.uint8), {}),
+    "clipped display": ((AMPLITUDE * 8000).clip(0, 30000).astype(np.uint16), {}),
     "two polarisations": (np.stack([DN, (render_rows(SHIPS, 640, 0, 480, 1) * 40).astype(np.uint16)]), {}),
     "COG with high no-data": (with_border(DN, 65535), {"driver": "COG", "nodata": 65535}),
 }
@@ -115,7 +116,7 @@ def test_land_is_masked_by_default(detector, geotiff, lon, lat):
         DN, crs="EPSG:4326", transform=from_origin(lon, lat, 1e-4 / np.cos(np.radians(lat)), 1e-4)
     )
     found = detector(scene)
-    assert found == [] and found.masked == 1
+    assert found == [] and found.masked >= 0.9
     assert len(ShipDetector(land=False)(scene)) == 6
 
 

@@ -1,0 +1,48 @@
+import numpy as np
+import pytest
+import rasterio
+
+from twin_det import ShipDetector
+
+# Model-labelled, and checked against the picture: the 27 large ships outside the breakwater.
+ANCHORAGE = np.array(
+    [
+        [320, 324, 340, 362, 371, 372, 389, 447, 491, 507, 513, 518, 525, 532,
+         546, 553, 568, 575, 575, 590, 592, 594, 618, 620, 637, 654, 654],
+        [323, 369, 417, 315, 388, 355, 290, 387, 530, 319, 446, 279, 344, 420,
+         375, 515, 345, 406, 479, 310, 375, 509, 417, 341, 376, 418, 460],
+    ]
+).T  # fmt: skip
+
+
+def centres(found):
+    return np.array([(ship.x + ship.w / 2, ship.y + ship.h / 2) for ship in found]).reshape(-1, 2)
+
+
+def near(places, found, reach):
+    return (np.linalg.norm(places[:, None] - centres(found), axis=-1) < reach).sum(1)
+
+
+@pytest.fixture(scope="module")
+def port(shared):
+    return shared / "samples/sar/port_of_la_db.tif"
+
+
+@pytest.mark.parametrize("divisor", [None, 10, 20], ids=["decibels", "power", "amplitude"])
+def test_the_port_of_los_angeles(detector, port, geotiff, divisor):
+    path = port
+    if divisor:
+        with rasterio.open(port) as file:
+            linear = (10 ** (file.read(1, masked=True) / divisor)).filled(0).astype(np.float32)
+            path = geotiff(linear, crs=file.crs, transform=file.transform)
+    found = detector(path)
+    assert near(ANCHORAGE, found, 8).tolist() == [1] * 27
+    np.testing.assert_allclose(np.sort(centres(found), 0), np.sort(centres(detector(port)), 0), atol=0.5)
+    x, y = centres(found).T
+    assert not (y < 100).any() and not ((x < 130) & (y < 310)).any()  # the city and the peninsula
+
+
+def test_the_fast_path_loses_nothing_that_the_full_pass_finds(detector, shared, port):
+    full = ShipDetector(exhaustive=True)
+    for path in (port, shared / "samples/sar/grd_gcps_vv.tiff"):
+        assert near(centres(full(path)), detector(path), 3).all()
