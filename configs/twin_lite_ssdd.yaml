@@ -65,6 +65,7 @@ SOLVER:
   AMP:
     ENABLED: True
 TEST:
+  THRESHOLD: 0.4 # chosen on ssdd_val
   EVAL_PERIOD: 4000
 SEED: 1
 OUTPUT_DIR: output/twin_lite_ssdd
