@@ -1,6 +1,7 @@
 """COCO evaluation on any dataset that `load_dataset` reads."""
 
 import json
+import math
 import re
 from pathlib import Path
 from typing import Any
@@ -34,6 +35,9 @@ def evaluate(cfg: CfgNode, model: nn.Module) -> dict[str, Any]:
             model, loader, _evaluator(records, cfg.MODEL.CLASS_NAMES, folder)
         )
         if comm.is_main_process():
+            metrics = results[name]["bbox"]
+            if math.isnan(metrics["AP"]) and any(record["annotations"] for record in records):
+                metrics.update(AP=0.0, AP50=0.0, AP75=0.0)  # nothing was detected
             print_csv_format(results[name])
     return results
 

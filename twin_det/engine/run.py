@@ -38,7 +38,8 @@ def run(args: Namespace) -> dict[str, Any]:
     cfg.MODEL.DEVICE = str(pick_device(cfg.MODEL.DEVICE))
     results = _evaluate_only(cfg, args) if args.eval_only else _train(cfg, args)
     if comm.is_main_process() and results:
-        write_text(Path(cfg.OUTPUT_DIR, "inference", "results.json"), json.dumps(results, indent=1))
+        plain = json.loads(json.dumps(results), parse_constant=lambda nan: None)  # JSON has no NaN
+        write_text(Path(cfg.OUTPUT_DIR, "inference", "results.json"), json.dumps(plain, indent=1))
     return results
 
 

@@ -51,3 +51,10 @@ def test_a_config_cannot_run_code(tmp_path):
 def test_a_bad_setting_is_named(settings):
     with pytest.raises(InputError, match=settings[0]):
         load_config(overrides=settings)
+
+
+def test_whole_numbers_and_lower_case_booleans_are_taken_as_meant(tmp_path):
+    (file := tmp_path / "config.yaml").write_text("SOLVER:\n  BASE_LR: 1\n  WEIGHT_DECAY: 1e-3")
+    cfg = load_config(file, ["MODEL.TWIN.RRC.WEIGHT", "0", "INPUT.SAR.DIHEDRAL", "true"])
+    assert (cfg.SOLVER.BASE_LR, cfg.SOLVER.WEIGHT_DECAY, cfg.MODEL.TWIN.RRC.WEIGHT) == (1, 0.001, 0)
+    assert cfg.INPUT.SAR.DIHEDRAL is True
