@@ -3,7 +3,7 @@ ENV := .conda
 PYTHON ?= $(ENV)/bin/python
 READY := $(if $(filter $(ENV)/%,$(PYTHON)),$(ENV)/.installed)
 
-INSTALLER ?= $(firstword $(shell command -v micromamba; command -v mamba; command -v conda) $(MAMBA_EXE) $(CONDA_EXE))
+INSTALLER ?= $(firstword $(shell command -v micromamba; command -v mamba; command -v conda; true) $(MAMBA_EXE) $(CONDA_EXE))
 BUILD ?= $(shell nvidia-smi -L >/dev/null 2>&1 && echo cuda || echo cpu)
 
 .PHONY: demo test lint env
