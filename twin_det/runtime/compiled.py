@@ -11,6 +11,7 @@ import threading
 import warnings
 from collections.abc import Callable, Sequence
 from contextlib import redirect_stdout
+from functools import cache
 from pathlib import Path
 from types import ModuleType
 from typing import TYPE_CHECKING, Any
@@ -31,6 +32,18 @@ def _openvino() -> ModuleType:
     import openvino
 
     return openvino
+
+
+@cache
+def _core() -> Any:
+    """One core for the life of the process, which keeps the CPU plugin loaded.
+
+    The plugin gives the loading thread a signal stack in its own memory. Were it unloaded, as when the last
+    network is collected on another thread, the next signal would crash the process.
+    """
+    core = _openvino().Core()
+    core.get_property("CPU", "FULL_DEVICE_NAME")
+    return core
 
 
 def compile_network(
@@ -72,6 +85,7 @@ def to_graph(
 
 
 def _quantise(model: Any, calibration: Sequence[Arrays]) -> Any:
+    _core()  # before NNCF makes and drops cores of its own
     import nncf
 
     nncf.set_log_level(logging.ERROR)
@@ -93,8 +107,7 @@ def _quantise(model: Any, calibration: Sequence[Arrays]) -> Any:
 
 class OpenVinoNetwork:
     def __init__(self, graph: Graph) -> None:
-        ov = _openvino()
-        core = ov.Core()
+        core = _core()
         # Left to itself OpenVINO picks bfloat16, in which a coordinate over 256 is not even a whole pixel.
         options = {
             "INFERENCE_PRECISION_HINT": "f32",
