@@ -40,6 +40,8 @@ class Target:
         self.matcher, self.cfg = matcher, cfg
         self.frame_size = np.array(frame.shape[1::-1], float)
         self.box = np.concatenate([box[:2], box[2:].clip(MIN_SIDE)])
+        # A thinner box outlines nothing, and would grow to fit whatever lies around it.
+        self.size_rate = cfg.SEARCH.SIZE_RATE if box[2:].min() >= MIN_SIDE else 0.0
         self.appearance = Appearance(matcher, cfg, frame, self.box)
         self.calibrate = Calibration(self.appearance, cfg, frame, self.box)
         self.rule = make_rule(cfg.OCCLUSION)
@@ -99,9 +101,8 @@ class Target:
         found = self.redetector.observe(responses, self.rule.usual, self._margin)
         if found:
             self.rule.visible = True
-            self.box = np.append(
-                found.box[:2], self.box[2:] + self._wholeness(found) * (found.box - self.box)[2:]
-            )
+            growth = bool(self.size_rate) * self._wholeness(found) * (found.box - self.box)[2:]
+            self.box = np.append(found.box[:2], self.box[2:] + growth)
             self.motion = Motion(self.time, found.box[:2], self.cfg.SEARCH.MOTION_FRAMES)
         return found or match
 
@@ -145,7 +146,7 @@ class Target:
         """A partly hidden target keeps its size, and stays as near its course as the part in view allows."""
         change = match.box[2:] - self.box[2:]
         trust = self._pace(wholeness) * np.maximum(wholeness, _PARTLY_HIDDEN[(change > 0).astype(int)])
-        size = self.box[2:] + self.cfg.SEARCH.SIZE_RATE * match.score * trust * change
+        size = self.box[2:] + self.size_rate * match.score * trust * change
         slack = (1 - wholeness) * np.abs(size - match.box[2:]) / 2
         centre = self.box[:2].clip(match.box[:2] - slack, match.box[:2] + slack)
         self.box = np.concatenate([centre.clip(0, self.frame_size), size.clip(MIN_SIDE, self.frame_size)])

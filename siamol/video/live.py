@@ -51,7 +51,8 @@ class LiveSource:
         """Frames until `stop` is set. Skipped ones leave gaps in the numbers."""
         backlog: queue.Queue[Frame | Exception | None] = queue.Queue(1 if self.newest else _BACKLOG)
         closed = threading.Event()
-        threading.Thread(target=self._read, args=(backlog, closed), daemon=True).start()
+        reader = threading.Thread(target=self._read, args=(backlog, closed), daemon=True)
+        reader.start()
         try:
             while not stop.is_set():
                 with suppress(queue.Empty):
@@ -63,6 +64,7 @@ class LiveSource:
                     yield item
         finally:
             closed.set()
+            reader.join(self.timeout + 1)  # a process must not end while FFmpeg is at work
 
     def _read(self, backlog: queue.Queue, closed: threading.Event) -> None:
         def put(item: Frame | Exception | None) -> None:

@@ -99,7 +99,7 @@ def test_odd_starts_neither_crash_nor_blow_up(tracker, crossing, box, brightness
     for estimate in run(tracker, [brightness * shot.frame for shot in crossing[:60]], box):
         x, y, w, h = estimate.box
         assert 0 <= x < x + w <= 640.001 and 0 <= y < y + h <= 360.001 and 0 <= estimate.score <= 1
-        assert w <= 1.5 * box[2] + 10 and h <= 1.5 * box[3] + 10
+        assert w <= 1.5 * box[2] + 3 and h <= 1.5 * box[3] + 3
 
 
 def test_grey_frames_are_tracked(tracker, crossing):

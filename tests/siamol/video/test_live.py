@@ -30,7 +30,7 @@ SDP = "v=0\r\ns=ships\r\nt=0 0\r\nm=video 0 RTP/AVP 96\r\na=rtpmap:96 H264/90000
 class Camera(socketserver.ThreadingTCPServer):
     """Serves 50 frames a second behind a password: H.264 over RTSP, or MJPEG over HTTP."""
 
-    allow_reuse_address = daemon_threads = True
+    allow_reuse_address = True
 
     def __init__(self, pixels, port=0):
         super().__init__(("127.0.0.1", port), Viewer)
@@ -53,6 +53,8 @@ class Camera(socketserver.ThreadingTCPServer):
 
 
 class Viewer(socketserver.StreamRequestHandler):
+    timeout = 5
+
     def handle(self):
         with suppress(OSError):
             while request := b"".join(itertools.takewhile(bytes.strip, self.rfile)).decode():
