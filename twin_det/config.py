@@ -7,7 +7,7 @@ from detectron2.config import CfgNode, get_cfg
 
 from . import modeling  # noqa: F401  (registers the architectures that a config can name)
 from .files.config import merge_config
-from .runtime.device import pick_device
+from .runtime.device import device_name
 
 
 def add_twin_config(cfg: CfgNode) -> None:
@@ -92,7 +92,7 @@ def add_twin_config(cfg: CfgNode) -> None:
     cfg.TEST.INT8_EXAMPLES = 48
 
     # Detectron2's defaults that do not suit ships.
-    cfg.MODEL.DEVICE = pick_device().type
+    cfg.MODEL.DEVICE = device_name()
     cfg.MODEL.RETINANET.NUM_CLASSES = 1
     cfg.DATALOADER.FILTER_EMPTY_ANNOTATIONS = False
     cfg.TEST.DETECTIONS_PER_IMAGE = 100_000

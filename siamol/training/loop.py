@@ -17,7 +17,7 @@ from twin_det.files.config import merge_config
 from twin_det.files.errors import InputError
 from twin_det.files.outputs import check_output
 from twin_det.runtime.checkpoint import SafeCheckpointer
-from twin_det.runtime.device import pick_device
+from twin_det.runtime.device import device_name
 
 from ..config import check_settings, default_config
 from ..modeling import SiamRPN
@@ -57,7 +57,7 @@ def starting_network(cfg: CfgNode, resume: bool) -> SiamRPN:
     torch.manual_seed(cfg.SEED)
     network = build_network(cfg)
     SafeCheckpointer(network, "", {}, KIND).load(cfg.MODEL.WEIGHTS, checkpointables=[])
-    return network.to(pick_device(cfg.MODEL.DEVICE), memory_format=torch.channels_last)  # type: ignore[call-overload]
+    return network.to(device_name(cfg.MODEL.DEVICE), memory_format=torch.channels_last)  # type: ignore[call-overload]
 
 
 def fit(cfg: CfgNode, network: SiamRPN, objective: nn.Module, batches: Iterable[Any]) -> None:

@@ -22,7 +22,7 @@ from ..files.errors import InputError, blame
 from ..files.labels.records import Record
 from ..files.outputs import write_text
 from ..runtime.checkpoint import SafeCheckpointer
-from ..runtime.device import pick_device
+from ..runtime.device import device_name
 from ..runtime.imagenet import is_hub_name
 from ..runtime.weights import read_config
 from ..weights import KIND
@@ -35,7 +35,7 @@ logger = logging.getLogger("detectron2.twin_det")
 def run(args: Namespace) -> dict[str, Any]:
     """Returns the COCO metrics of each of `DATASETS.TEST`."""
     cfg = load_config(args.config_file, args.opts or [])
-    cfg.MODEL.DEVICE = str(pick_device(cfg.MODEL.DEVICE))
+    cfg.MODEL.DEVICE = device_name(cfg.MODEL.DEVICE)
     results = _evaluate_only(cfg, args) if args.eval_only else _train(cfg, args)
     if comm.is_main_process() and results:
         plain = json.loads(json.dumps(results), parse_constant=lambda nan: None)  # JSON has no NaN

@@ -23,12 +23,6 @@ def device_name(name: object = None) -> str:
     return name
 
 
-def pick_device(name: object = None) -> "torch.device":
-    import torch
-
-    return torch.device(device_name(name))
-
-
 def _cuda_devices() -> int:
     try:  # With no driver there is no need to wait for torch.
         ctypes.CDLL("nvcuda.dll" if os.name == "nt" else "libcuda.so.1")
