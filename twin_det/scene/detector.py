@@ -101,7 +101,7 @@ class ShipDetector:
         else:
             zoom = np.full(2, self.network.picture_zoom(scene.width, scene.height))
         rows = spans(scene.height, zoom[1])
-        found = {(-2, -2): np.empty((0, 8))}
+        found = {}
         with ThreadPoolExecutor(1) as reader:  # reads and screens the next row of tiles meanwhile
             upcoming = reader.submit(self._tiles, scene, zoom, rows, 0)
             for row in range(len(rows)):
@@ -113,7 +113,7 @@ class ShipDetector:
                 for tile in tiles:
                     found[tile.place] = _in_scene(tile, results, scene.geo)
                 progress((row + 1) / len(rows))
-        return merge(found)
+        return merge(found) if found else np.empty((0, 8))
 
     def _tiles(
         self, scene: "Picture | CalibratedScene", zoom: np.ndarray, rows: list[Span], row: int
