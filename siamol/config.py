@@ -1,11 +1,12 @@
 """Every setting of the tracker and of its training. `configs/siamol/paper.yaml` undoes the departures."""
 
 from operator import attrgetter
+from typing import Any
 
-from detectron2.config import CfgNode, get_cfg
+from fvcore.common.config import CfgNode
 
+from twin_det.files.config import merge_stored
 from twin_det.files.errors import InputError
-from twin_det.runtime.imagenet import PIXEL_MEAN, PIXEL_STD
 
 _CHOICES = {
     "RUNTIME": ("int8", "float", "torch"),
@@ -15,8 +16,12 @@ _CHOICES = {
 }
 _RANGES = {
     (0, 1): "SEARCH.WINDOW SEARCH.SIZE_RATE ONLINE.WEIGHT TEMPLATE.RATE OCCLUSION.RATE",
+    (0, 100): "CARRY.FRAMES",
     (0.0001, 0.45): "ONLINE.RATE ONLINE.FIRST_SHARE",
-    (1, 10_000): "SEARCH.MOTION_FRAMES ONLINE.MEMORY TEMPLATE.PERIOD TRAIN.FRAME_GAP TRAIN.STAGES",
+    (
+        1,
+        10_000,
+    ): "SEARCH.MOTION_FRAMES REDETECTION.WINDOWS REDETECTION.LOOK_PERIOD ONLINE.MEMORY TEMPLATE.PERIOD TRAIN.FRAME_GAP TRAIN.STAGES",
     (1, 16): "ONLINE.FILTER_SIZE",
     (2, 1024): "ONLINE.CHANNELS",
     (128, 1024): "SEARCH.SIZE TRAIN.CROP_SIZE",
@@ -34,15 +39,31 @@ def check_settings(cfg: CfgNode) -> None:
                 raise InputError(f"SIAMOL.{key}: expected {low} to {high}, but got {value}")
 
 
+def tracking_config() -> CfgNode:
+    """Our keys without Detectron2's, which need PyTorch. A weights file adds those of its network."""
+    solver = {
+        "IMS_PER_BATCH": 8,
+        "BASE_LR": 0.002,
+        "WEIGHT_DECAY": 0.05,
+        "LR_SCHEDULER_NAME": "WarmupCosineLR",
+        "WARMUP_ITERS": 100,
+        "MAX_ITER": 10000,
+        "CHECKPOINT_PERIOD": 500,
+    }
+    model = {"DEVICE": "auto", "META_ARCHITECTURE": "SiamRPN", "WEIGHTS": "timm/resnet18.tv_in1k"}
+    cfg = CfgNode({"SEED": 0, "MODEL": model, "DATALOADER": {"NUM_WORKERS": 0}, "SOLVER": solver})
+    add_siamol_config(cfg)
+    return cfg
+
+
 def default_config() -> CfgNode:
     """Detectron2's defaults, with ours on top: a frozen ImageNet ResNet-18 up to res4."""
-    cfg = get_cfg()
-    add_siamol_config(cfg)
-    cfg.SEED = 0
+    from detectron2.config import get_cfg
+
+    from twin_det.runtime.imagenet import PIXEL_MEAN, PIXEL_STD
+
+    cfg = merge_stored(get_cfg(), plain(tracking_config()))
     cfg.INPUT.FORMAT = "RGB"
-    cfg.MODEL.DEVICE = "auto"
-    cfg.MODEL.META_ARCHITECTURE = "SiamRPN"
-    cfg.MODEL.WEIGHTS = "timm/resnet18.tv_in1k"
     cfg.MODEL.PIXEL_MEAN = list(PIXEL_MEAN)
     cfg.MODEL.PIXEL_STD = list(PIXEL_STD)
     cfg.MODEL.BACKBONE.FREEZE_AT = 5
@@ -50,20 +71,16 @@ def default_config() -> CfgNode:
     cfg.MODEL.RESNETS.RES2_OUT_CHANNELS = 64
     cfg.MODEL.RESNETS.STRIDE_IN_1X1 = False
     cfg.MODEL.RESNETS.OUT_FEATURES = ["res2", "res3", "res4"]
-    cfg.DATALOADER.NUM_WORKERS = 0
-    cfg.SOLVER.IMS_PER_BATCH = 8
-    cfg.SOLVER.BASE_LR = 0.002
-    cfg.SOLVER.WEIGHT_DECAY = 0.05
-    cfg.SOLVER.LR_SCHEDULER_NAME = "WarmupCosineLR"
-    cfg.SOLVER.WARMUP_ITERS = 100
-    cfg.SOLVER.MAX_ITER = 10000
-    cfg.SOLVER.CHECKPOINT_PERIOD = 500
     return cfg
+
+
+def plain(cfg: CfgNode) -> dict[str, Any]:
+    return {key: plain(value) if isinstance(value, dict) else value for key, value in cfg.items()}
 
 
 def add_siamol_config(cfg: CfgNode) -> None:
     """Add the tracker's keys to a Detectron2 config."""
-    net = cfg.MODEL.SIAMESE = CfgNode()
+    net = cfg.MODEL.SIAMESE = type(cfg)()
     # Backbone outputs that the template is matched on.
     net.IN_FEATURES = ["res2", "res3", "res4"]
     # Backbone outputs that the online classifier learns on.
@@ -87,21 +104,22 @@ def add_siamol_config(cfg: CfgNode) -> None:
     # How far crops are stretched to make the target square: 0 not at all (the paper), 1 fully.
     net.STRETCH = 0.5
 
-    cfg.MODEL.ALEXNET = CfgNode()
+    cfg.MODEL.ALEXNET = type(cfg)()
     # Multiplies the channels of `build_alexnet_backbone`. DaSiamRPN's BIG model has 2.
     cfg.MODEL.ALEXNET.WIDTH = 2
 
-    cfg.SIAMOL = CfgNode()
+    cfg.SIAMOL = type(cfg)()
     # On the CPU: "int8" (OpenVINO, if the weights file has a graph for SEARCH.SIZE), "float" or "torch".
     cfg.SIAMOL.RUNTIME = "int8"
     _add_search(cfg.SIAMOL)
+    _add_carrying(cfg.SIAMOL)
     _add_learning(cfg.SIAMOL)
     _add_occlusion(cfg.SIAMOL)
     _add_training(cfg.SIAMOL)
 
 
 def _add_search(cfg: CfgNode) -> None:
-    search = cfg.SEARCH = CfgNode()
+    search = cfg.SEARCH = type(cfg)()
     # Side of the search crop, in pixels.
     search.SIZE = 224
     # Weight of the cosine window, which prefers proposals near the expected place.
@@ -118,8 +136,22 @@ def _add_search(cfg: CfgNode) -> None:
     search.MOTION_FRAMES = 30
 
 
+def _add_carrying(cfg: CfgNode) -> None:
+    carry = cfg.CARRY = type(cfg)()
+    # Most frames in a row on which correlation stands in for the network. The paper has none.
+    carry.FRAMES = 3
+    # The correlation with the last patch that the network saw, below which the network runs at once.
+    carry.CORRELATION = 0.7
+    # The IoU with the network's box at which a carried box counts as confirmed.
+    carry.AGREEMENT = 0.7
+    # The share of its usual score that a target needs to be carried.
+    carry.SCORE = 0.6
+    # The share of it that must be in view.
+    carry.IN_VIEW = 0.75
+
+
 def _add_learning(cfg: CfgNode) -> None:
-    online = cfg.ONLINE = CfgNode()
+    online = cfg.ONLINE = type(cfg)()
     # The paper's lambda: the online classifier's share of the fused score. 0 turns the classifier off.
     online.WEIGHT = 0.6
     # Stretch the classifier's map to 0..1 before the fusion, as the authors' code does.
@@ -142,7 +174,9 @@ def _add_learning(cfg: CfgNode) -> None:
     online.FIRST_CG_STEPS = 10
     # Conjugate-gradient steps in each later update of the filter.
     online.CG_STEPS = 5
-    # Frames between updates of the filter.
+    # Spread those steps over the next frames, so that no frame waits for a whole update.
+    online.SPREAD = True
+    # Samples between updates of the filter. Each clear frame that the network sees gives one.
     online.PERIOD = 10
     # The same, while a distractor is near.
     online.DISTRACTED_PERIOD = 3
@@ -159,10 +193,12 @@ def _add_learning(cfg: CfgNode) -> None:
     # Nothing is learned from a frame whose second peak is above this share of the first.
     online.UNCERTAIN = 0.8
 
-    template = cfg.TEMPLATE = CfgNode()
+    template = cfg.TEMPLATE = type(cfg)()
     # How the template follows the target: "updatenet", "linear" or "none".
     template.UPDATE = "updatenet"
-    # Clear frames between updates. The paper updates on every frame.
+    # Run the backbone on a crop around the new box, as the paper does, and not reuse the search's features.
+    template.OWN_CROP = False
+    # Clear views between updates. The paper updates on every frame.
     template.PERIOD = 5
     # The linear update's rate for each frame.
     template.RATE = 0.0102
@@ -171,7 +207,7 @@ def _add_learning(cfg: CfgNode) -> None:
 
 
 def _add_occlusion(cfg: CfgNode) -> None:
-    occlusion = cfg.OCCLUSION = CfgNode()
+    occlusion = cfg.OCCLUSION = type(cfg)()
     # "decline" judges the score against its usual level, "table" is the paper's, and "ignore" never hides.
     occlusion.RULE = "decline"
     # The online classifier's share of the score that is judged and reported; never above ONLINE.WEIGHT.
@@ -207,9 +243,13 @@ def _add_occlusion(cfg: CfgNode) -> None:
     # Hidden frames after which "occluded" becomes "lost".
     occlusion.LOST_FRAMES = 250
 
-    redetection = cfg.REDETECTION = CfgNode()
+    redetection = cfg.REDETECTION = type(cfg)()
     # Sizes at which the whole frame is searched, over the target's last. Empty turns re-detection off.
     redetection.SCALES = [1.0, 0.6, 1.6]
+    # Windows that the search tries in a frame. With 1000 it covers the frame at once, as the paper does.
+    redetection.WINDOWS = 1
+    # Frames between looks at the expected place, while the search runs and nothing of the target shows there.
+    redetection.LOOK_PERIOD = 4
     # The IoU above which a weaker peak is suppressed.
     redetection.NMS = 0.3
     # The share of the usual score that a candidate needs.
@@ -225,7 +265,7 @@ def _add_occlusion(cfg: CfgNode) -> None:
 
 
 def _add_training(cfg: CfgNode) -> None:
-    train = cfg.TRAIN = CfgNode()
+    train = cfg.TRAIN = type(cfg)()
     # How often each of DATASETS.TRAIN is drawn from. Empty: in proportion to the root of its size.
     train.DATASET_WEIGHTS = []
     # Side of the training crops, in pixels.

@@ -5,7 +5,10 @@ SIAMOL:
     VOTE: false
     CALIBRATE: false
     MOTION_FRAMES: 1
+  CARRY:
+    FRAMES: 0
   ONLINE:
+    SPREAD: false
     WEIGHT: 0.8
     RESCALE: true
     ATTENTION: softmax
@@ -13,6 +16,7 @@ SIAMOL:
     DISTRACTED_PERIOD: 10
     SURPRISE: 0.0
   TEMPLATE:
+    OWN_CROP: true
     PERIOD: 1
     UPDATENET_RATE: 1.0
   OCCLUSION:
@@ -22,6 +26,8 @@ SIAMOL:
     GRACE_FRAMES: 0
     NEAR: 0.0
   REDETECTION:
+    # The paper searches the whole frame at once. WINDOWS: 1000 does so, and can take seconds a frame.
+    LOOK_PERIOD: 1
     SCORE: 0.93
     LIKENESS: -10.0
     ON_COURSE: -10.0

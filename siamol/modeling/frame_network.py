@@ -1,6 +1,5 @@
 """The part of tracking that is the same for all targets, as one network that can be compiled."""
 
-import numpy as np
 import torch
 from detectron2.config import CfgNode
 from torch import Tensor, nn
@@ -9,9 +8,8 @@ from torch.nn import functional as F
 from twin_det.files.errors import blame
 from twin_det.runtime.compiled import Arrays
 
+from ..cells import ONLINE_STRIDE
 from .siamese_rpn import SiamRPN
-
-ONLINE_STRIDE = 16  # crop pixels between the online classifier's cells
 
 
 class FrameNetwork(nn.Module):
@@ -28,20 +26,8 @@ class FrameNetwork(nn.Module):
         with blame("MODEL.SIAMESE.ONLINE_FEATURES", f"the backbone has only {list(shapes)}", KeyError):
             self.strides = {name: shapes[name].stride for name in cfg.MODEL.SIAMESE.ONLINE_FEATURES}
 
-    @property
-    def name(self) -> str:
-        """What a compiled copy is called in a weights file. It holds the settings that the copy fixes."""
-        return "-".join(["frame", str(self.side), *self.strides])
-
-    def inputs(self, crop: np.ndarray, template: Tensor, size: np.ndarray) -> Arrays:
-        """The arguments of `forward` for one crop."""
-        sizes = torch.tensor(size[None], dtype=torch.float32)
-        parts = template.permute(0, 2, 3, 1).contiguous(), sizes, self.network.shapes(sizes)
-        return crop[None], *(part.cpu().numpy() for part in parts)
-
     def blank_inputs(self) -> Arrays:
-        template = torch.zeros(1, self.network.neck.channels, *[self.network.template_cells] * 2)
-        return self.inputs(np.zeros((self.side, self.side, 3), np.uint8), template, np.full(2, self.side / 4))
+        return self.network.cells.blank_inputs(self.side, self.network.neck.channels)
 
     def forward(self, crops: Tensor, templates: Tensor, sizes: Tensor, shapes: Tensor) -> tuple[Tensor, ...]:
         levels = self.network.backbone(self.network.normalise(crops.float()))

@@ -21,8 +21,6 @@ class PixelHead(nn.Module):
     the head compiles as it is.
     """
 
-    MARGIN = 1.15  # the template's extent over the box's
-
     def __init__(self, channels: int, width: int, cells: int, anchors: int) -> None:
         super().__init__()
         wide = width * 3 // 2
@@ -36,9 +34,6 @@ class PixelHead(nn.Module):
         nn.init.normal_(self.regress.weight, std=0.005)
         self.regress.bias = nn.Parameter(torch.zeros(4 * anchors))
         self.classify.bias = nn.Parameter(torch.tensor([-4.0, 1.0]).repeat_interleave(anchors))
-
-    def template_extent(self, sizes: Tensor, native: int) -> Tensor:
-        return sizes * self.MARGIN
 
     def forward(self, template: Tensor, search: Tensor, shapes: Tensor) -> Tensor:
         cells = search.permute(0, 2, 3, 1)
@@ -65,9 +60,6 @@ class UpChannelHead(nn.Module):
         self.box_kernels = nn.Conv2d(channels, width * 4 * anchors, 3)
         self.box_search = nn.Conv2d(channels, width, 3)
         self.box_adjust = nn.Conv2d(4 * anchors, 4 * anchors, 1)
-
-    def template_extent(self, sizes: Tensor, native: int) -> Tensor:
-        return torch.full_like(sizes, native)
 
     def forward(self, template: Tensor, search: Tensor, shapes: Tensor) -> Tensor:
         classes = _correlate(self.class_search(search), self.class_kernels(template), self.side)

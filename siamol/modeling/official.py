@@ -11,7 +11,8 @@ from twin_det.files.errors import InputError, blame
 from twin_det.runtime.weights import is_counter, save_weights
 
 from ..config import default_config
-from .weights import KIND, build_network, network_config
+from ..weights import KIND
+from .weights import build_network, network_config
 
 _NAMES = {
     "featureExtract": "backbone.layers",

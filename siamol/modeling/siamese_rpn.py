@@ -8,7 +8,7 @@ from detectron2.config import CfgNode, configurable
 from detectron2.modeling import META_ARCH_REGISTRY, Backbone, build_backbone
 from torch import Tensor, nn
 
-from ..geometry import Zoom
+from ..cells import Cells
 from .heads import HEADS, PixelHead, UpChannelHead
 from .neck import Neck
 from .updatenet import UpdateNet
@@ -34,9 +34,7 @@ class SiamRPN(nn.Module):
         neck: Neck,
         head: PixelHead | UpChannelHead,
         anchors: Sequence[Sequence[float]],
-        stride: int,
-        template_cells: int,
-        zoom: Zoom,
+        cells: Cells,
         pixel_mean: Sequence[float],
         pixel_std: Sequence[float],
         bgr: bool,
@@ -44,7 +42,7 @@ class SiamRPN(nn.Module):
         super().__init__()
         self.backbone, self.neck, self.head = backbone, neck, head
         self.updatenet = UpdateNet(neck.channels)
-        self.stride, self.template_cells, self.zoom, self.bgr = stride, template_cells, zoom, bgr
+        self.cells, self.bgr = cells, bgr
         for name, values in (("anchors", anchors), ("pixel_mean", pixel_mean), ("pixel_std", pixel_std)):
             self.register_buffer(name, torch.tensor(values, dtype=torch.float32), persistent=False)
 
@@ -61,9 +59,7 @@ class SiamRPN(nn.Module):
                 neck.channels, net.HEAD_CHANNELS, net.TEMPLATE_CELLS, len(net.ANCHORS) or 1
             ),
             "anchors": net.ANCHORS,
-            "stride": net.STRIDE,
-            "template_cells": net.TEMPLATE_CELLS,
-            "zoom": Zoom(net.TEMPLATE_SIZE, net.CONTEXT, net.STRETCH),
+            "cells": Cells.from_config(cfg),
             "pixel_mean": cfg.MODEL.PIXEL_MEAN,
             "pixel_std": cfg.MODEL.PIXEL_STD,
             "bgr": cfg.INPUT.FORMAT == "BGR",
@@ -76,18 +72,7 @@ class SiamRPN(nn.Module):
 
     def template(self, features: Tensor, boxes: Tensor) -> Tensor:
         """The template of one box in each of the neck's maps."""
-        cells = self.template_cells
-        steps = self.head.template_extent(boxes[:, 2:], cells * self.stride) / (cells * self.stride)
-        wanted = boxes[:, :2, None] / self.stride + steps[..., None] * cell_offsets(cells, boxes)
-        distances = (wanted[..., None] - cell_offsets(features.shape[3], boxes)).abs()
-        weights = (1 - distances / steps[..., None, None].clamp(min=1)).clamp(min=0)
-        across, down = (weights / weights.sum(3, keepdim=True).clamp(min=1)).unbind(1)
-        rows = down @ features.permute(0, 2, 3, 1).flatten(2)
-        return (across[:, None] @ rows.unflatten(2, (features.shape[3], -1))).permute(0, 3, 1, 2)
-
-    def shapes(self, sizes: Tensor) -> Tensor:
-        """Sizes as the head takes them: logarithms that are 0 for a square target."""
-        return 4 * (sizes * (2 / self.zoom.template_size)).log()
+        return self.cells.template(features, boxes, torch)
 
     def forward(
         self, template: Tensor, features: Tensor, sizes: Tensor, shapes: Tensor | None = None
@@ -97,7 +82,8 @@ class SiamRPN(nn.Module):
         `sizes` (N, 2) is the target's expected size, which is the anchor unless fixed ones are configured.
         A compiled copy is handed their `shapes` too: int8 calibration would clip the sizes on the way there.
         """
-        outputs = self.head(template, features, self.shapes(sizes) if shapes is None else shapes)
+        shapes = self.cells.shapes(sizes, torch) if shapes is None else shapes
+        outputs = self.head(template, features, shapes)
         shifts, growths, logits = outputs.float().permute(0, 2, 3, 4, 1).split(2, 4)
         anchors = self.anchors[:, None, None] if self.anchors.numel() else sizes[:, None, None, None]
         centres = self.cell_centres(outputs.shape[4]) + shifts * anchors
@@ -105,10 +91,4 @@ class SiamRPN(nn.Module):
 
     def cell_centres(self, side: int) -> Tensor:
         """The x and y, (side, side, 2), of a score map's cells."""
-        offsets = self.stride * cell_offsets(side, self.anchors)
-        return torch.stack(torch.meshgrid(offsets, offsets, indexing="xy"), 2)
-
-
-def cell_offsets(count: int, like: Tensor) -> Tensor:
-    """How many cells each of a row's cells lies from the row's centre."""
-    return torch.arange(count, device=like.device) - (count - 1) / 2
+        return self.cells.centres(side, self.anchors.device, torch)

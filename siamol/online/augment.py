@@ -2,8 +2,6 @@
 
 import cv2
 import numpy as np
-import torch
-from torch import Tensor
 
 _SHIFTS = [(1, 1), (-1, 1), (1, -1), (-1, -1)]
 _BLURS = [(2, 0.2), (0.2, 2), (3, 1), (1, 3), (2, 2)]
@@ -28,8 +26,8 @@ def changed_crops(crop: np.ndarray) -> tuple[list[np.ndarray], np.ndarray]:
     return crops, centres
 
 
-def with_dropouts(features: Tensor, centres: np.ndarray) -> tuple[Tensor, np.ndarray]:
+def with_dropouts(features: np.ndarray, centres: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Append copies of the first of the (N, H, W, C) features that lack some channels."""
     kept = np.random.default_rng(0).random((_DROPOUTS, 1, 1, features.shape[3])) > _DROPOUT_RATE
-    dropped = features[:1] * features.new_tensor(kept / (1 - _DROPOUT_RATE))
-    return torch.cat([features, dropped]), np.concatenate([centres, centres[[0] * _DROPOUTS]])
+    dropped = features[:1] * kept / (1 - _DROPOUT_RATE)
+    return np.concatenate([features, dropped]), np.concatenate([centres, centres[[0] * _DROPOUTS]])

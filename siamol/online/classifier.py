@@ -1,19 +1,17 @@
-"""Compression, dual attention and a filter, learned on the target and its surroundings.
-
-Inside, features are laid out as (rows, channels, columns, samples). Every step is then a matrix product
-that copies nothing, which is several times faster than a convolution with one output channel.
-"""
+"""Compression, dual attention and a filter, learned on the target and its surroundings."""
 
 import math
+from collections import deque
+from collections.abc import Iterator
+from itertools import islice
 
 import numpy as np
-import torch
-from detectron2.config import CfgNode
-from torch import Tensor
+from fvcore.common.config import CfgNode
 
-from ..modeling.frame_network import ONLINE_STRIDE
+from ..cells import ONLINE_STRIDE
+from .layers import Attention, correlate, feature_gradient, kernel_gradient
 from .memory import SampleMemory
-from .solver import gauss_newton
+from .solver import Linear, gauss_newton
 
 
 class OnlineClassifier:
@@ -23,7 +21,7 @@ class OnlineClassifier:
     Boxes are centred, in crop pixels from the crop's centre.
     """
 
-    def __init__(self, settings: CfgNode, features: Tensor, boxes: np.ndarray) -> None:
+    def __init__(self, settings: CfgNode, features: np.ndarray, boxes: np.ndarray) -> None:
         self.settings, self.side = settings, features.shape[1]
         channels, hidden, size = settings.CHANNELS, settings.CHANNELS // 2, settings.FILTER_SIZE
         self.shapes = [
@@ -32,78 +30,85 @@ class OnlineClassifier:
             (channels, hidden),
             (size**2, channels),
         ]
-        # Along one axis: whether output cell o takes the response of cell i to tap k.
-        o, i, k = torch.meshgrid(*map(torch.arange, (self.side, self.side, size)), indexing="ij")
-        shifts = (i == o + k - (size - 1) // 2).float()
-        self.row_shifts, self.column_shifts = shifts.flatten(1), shifts.transpose(1, 2).flatten(1)
-
-        samples, labels = features.permute(1, 3, 2, 0).contiguous(), self._labels(boxes)
+        samples, labels = features.transpose(3, 1, 2, 0).copy(), self._labels(boxes)
         *self.attention, self.kernel = self._first_fit(samples, labels)
-        compressed = self._attend(samples, *self.attention)
+        compressed = Attention(samples, self.attention, settings.ATTENTION).output
         self.memory = SampleMemory(compressed, labels, settings.MEMORY, settings.FIRST_SHARE)
         self.waiting = 0  # samples that the filter has not learned from
+        self._update: Iterator[np.ndarray] = iter(())
 
-    def compress(self, features: Tensor) -> Tensor:
+    def compress(self, features: np.ndarray) -> np.ndarray:
         """From one crop's (H, W, C) features to what `score` and `learn` take."""
-        return self._attend(features.transpose(1, 2)[..., None], *self.attention)
+        sample = features.transpose(2, 0, 1)[..., None]
+        return Attention(sample, self.attention, self.settings.ATTENTION).output
 
-    def score(self, compressed: Tensor) -> Tensor:
-        return self._filter(compressed, self.kernel)[..., 0]
+    def score(self, compressed: np.ndarray) -> np.ndarray:
+        return correlate(compressed, self.kernel)[..., 0]
 
-    def learn(self, compressed: Tensor, box: np.ndarray, distracted: bool) -> None:
+    def learn(self, compressed: np.ndarray, box: np.ndarray, distracted: bool) -> None:
         """Remember one sample. A distractor in it doubles its weight, and brings the next update forward."""
-        memory = self.memory
-        memory.add(compressed[..., 0], self._labels(box[None])[..., 0], self.settings.RATE * (1 + distracted))
+        settings = self.settings
+        self.memory.add(compressed[..., 0], self._labels(box[None])[..., 0], settings.RATE * (1 + distracted))
         self.waiting += 1
-        if self.waiting < (self.settings.DISTRACTED_PERIOD if distracted else self.settings.PERIOD):
+        if self.waiting < (settings.DISTRACTED_PERIOD if distracted else settings.PERIOD):
             return
-        self.waiting, roots = 0, torch.from_numpy(memory.weights).sqrt()
+        self.waiting, self._update = 0, self._refit()
+        if not settings.SPREAD:
+            self.advance(None)
 
-        def residuals(kernel: Tensor) -> Tensor:
-            return (self._filter(memory.features, kernel.view_as(self.kernel)) - memory.labels) * roots
+    def advance(self, steps: int | None) -> None:
+        """Go on with the filter's update, if one is under way. With no number of `steps`, finish it."""
+        for kernel in islice(self._update, steps):
+            self.kernel = kernel.reshape(self.kernel.shape)
 
-        decay, steps = self.settings.FILTER_DECAY, self.settings.CG_STEPS
-        self.kernel = gauss_newton(residuals, self.kernel.flatten(), decay, 1, steps).view_as(self.kernel)
+    def residuals(self, weights: np.ndarray, samples: np.ndarray, labels: np.ndarray) -> Linear:
+        """The errors on the first samples, as a function of the weights of all three parts."""
+        *attention, kernel = self._unpack(weights)
+        layer, scale = Attention(samples, attention, self.settings.ATTENTION), labels.shape[2] ** -0.5
 
-    def _first_fit(self, samples: Tensor, labels: Tensor) -> list[Tensor]:
+        def forward(change: np.ndarray) -> np.ndarray:
+            *parts, taps = self._unpack(change)
+            return scale * (correlate(layer.forward(*parts), kernel) + correlate(layer.output, taps))
+
+        def backward(errors: np.ndarray) -> np.ndarray:
+            parts = layer.backward(feature_gradient(kernel, errors))
+            return scale * np.concatenate([*parts, kernel_gradient(layer.output, kernel, errors)], None)
+
+        return Linear(scale * (correlate(layer.output, kernel) - labels), forward, backward)
+
+    def _first_fit(self, samples: np.ndarray, labels: np.ndarray) -> list[np.ndarray]:
         settings, sizes = self.settings, [math.prod(shape) for shape in self.shapes]
-        spreads = torch.tensor([1 / inputs for _, inputs in self.shapes[:3]] + [1 / sizes[3]])
-        decays = torch.tensor([settings.COMPRESSION_DECAY] * 3 + [settings.FILTER_DECAY])
-        spread, decay = (values.repeat_interleave(torch.tensor(sizes)) for values in (spreads, decays))
-        start = spread * torch.randn(len(spread), generator=torch.Generator().manual_seed(0))
+        spreads = [1 / inputs for _, inputs in self.shapes[:3]] + [1 / sizes[3]]
+        decays = [settings.COMPRESSION_DECAY] * 3 + [settings.FILTER_DECAY]
+        spread, decay = np.array([spreads, decays], np.float32).repeat(sizes, 1)
+        start = spread * np.random.default_rng(0).standard_normal(len(spread), np.float32)
+        steps = settings.FIRST_STEPS, settings.FIRST_CG_STEPS
+        fits = deque([start], maxlen=1)
+        fits.extend(gauss_newton(lambda w: self.residuals(w, samples, labels), start, decay, *steps))
+        return self._unpack(fits[0])
 
-        def unpack(weights: Tensor) -> list[Tensor]:
-            return [part.view(shape) for part, shape in zip(weights.split(sizes), self.shapes, strict=True)]
+    def _refit(self) -> Iterator[np.ndarray]:
+        """Fit the filter to the memory. Each step gives a better one."""
+        features, kernel, roots = self.memory.features, self.kernel, np.sqrt(self.memory.weights)
 
-        def residuals(weights: Tensor) -> Tensor:
-            *attention, kernel = unpack(weights)
-            return (self._filter(self._attend(samples, *attention), kernel) - labels) / labels.shape[2] ** 0.5
+        def forward(change: np.ndarray) -> np.ndarray:
+            return roots * correlate(features, change.reshape(kernel.shape))
 
-        return unpack(gauss_newton(residuals, start, decay, settings.FIRST_STEPS, settings.FIRST_CG_STEPS))
+        def backward(errors: np.ndarray) -> np.ndarray:
+            return kernel_gradient(features, kernel, roots * errors).ravel()
 
-    def _attend(self, features: Tensor, projection: Tensor, squeeze: Tensor, excite: Tensor) -> Tensor:
-        compressed = _multiply(projection, features)
-        if self.settings.ATTENTION == "none":
-            return compressed
-        channel = (excite @ (squeeze @ compressed.mean(0).mean(1)).relu()).sigmoid()[:, None]
-        spatial = compressed.mean(1, keepdim=True)
-        if self.settings.ATTENTION == "softmax":
-            return compressed * (channel + spatial.flatten(0, 2).softmax(0).view_as(spatial))
-        return compressed * (channel + spatial.sigmoid())
+        def residuals(weights: np.ndarray) -> Linear:
+            return Linear(forward(weights) - roots * self.memory.labels, forward, backward)
 
-    def _filter(self, compressed: Tensor, kernel: Tensor) -> Tensor:
-        """(rows, columns, samples): each cell's response to each tap, shifted into place and summed."""
-        rows = self.row_shifts @ _multiply(kernel, compressed).view(self.row_shifts.shape[1], -1)
-        return _multiply(self.column_shifts, rows.view(self.side, -1, compressed.shape[3]))
+        return gauss_newton(residuals, kernel.ravel(), self.settings.FILTER_DECAY, 1, self.settings.CG_STEPS)
 
-    def _labels(self, boxes: np.ndarray) -> Tensor:
+    def _unpack(self, weights: np.ndarray) -> list[np.ndarray]:
+        parts = np.split(weights, np.prod(self.shapes[:-1], 1).cumsum())
+        return [part.reshape(shape) for part, shape in zip(parts, self.shapes, strict=True)]
+
+    def _labels(self, boxes: np.ndarray) -> np.ndarray:
         cells = ONLINE_STRIDE * (np.arange(self.side) - (self.side - 1) / 2)
         sigma = self.settings.LABEL_SIGMA * np.sqrt(boxes[:, 2:].prod(1)).clip(2 * ONLINE_STRIDE)
         across, down = np.exp(-0.5 * ((cells[:, None] - boxes.T[:2, None]) / sigma) ** 2)
-        return torch.from_numpy(down[:, None] * across).float()
-
-
-def _multiply(matrix: Tensor, stack: Tensor) -> Tensor:
-    """Apply the matrix along the stack's second axis."""
-    product = torch.bmm(matrix.expand(len(stack), -1, -1), stack.flatten(2))
-    return product.unflatten(2, stack.shape[2:])
+        # Smaller values would become subnormal, which many CPUs are very slow at.
+        return (down[:, None] * across).round(9).astype(np.float32)

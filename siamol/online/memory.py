@@ -1,8 +1,6 @@
 """The classifier's training samples."""
 
 import numpy as np
-from torch import Tensor
-from torch.nn import functional as F
 
 
 class SampleMemory:
@@ -11,13 +9,14 @@ class SampleMemory:
     Samples fade as new ones come, but those it starts with keep `first_share` of the weight.
     """
 
-    def __init__(self, features: Tensor, labels: Tensor, capacity: int, first_share: float) -> None:
+    def __init__(self, features: np.ndarray, labels: np.ndarray, capacity: int, first_share: float) -> None:
         self.first, self.first_share = features.shape[-1], first_share
-        empty = 0, max(1, capacity - self.first)
-        self.features, self.labels = F.pad(features, empty), F.pad(labels, empty)
-        self.weights = np.pad(np.full(self.first, 1 / self.first, np.float32), empty)
+        weights, empty = np.full(self.first, 1 / self.first, np.float32), max(1, capacity - self.first)
+        self.features, self.labels, self.weights = (
+            np.pad(part, [(0, 0)] * (part.ndim - 1) + [(0, empty)]) for part in (features, labels, weights)
+        )
 
-    def add(self, features: Tensor, label: Tensor, rate: float) -> None:
+    def add(self, features: np.ndarray, label: np.ndarray, rate: float) -> None:
         """Put a sample in place of the lightest one, with the share `rate` of the weight."""
         first, later = self.weights[: self.first], self.weights[self.first :]
         slot = self.first + int(later.argmin())

@@ -1,47 +1,49 @@
-"""Gauss-Newton with conjugate gradients."""
+"""Gauss-Newton with conjugate gradients. Both yield after each step, so that the work can be spread out."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
 
-import torch
-from torch import Tensor
+import numpy as np
 
+Map = Callable[[np.ndarray], np.ndarray]
 _TINY = 1e-20
 
 
-def conjugate_gradients(multiply: Callable[[Tensor], Tensor], goal: Tensor, steps: int) -> Tensor:
-    """Approach the x with `multiply(x) == goal`, where `multiply` is symmetric and positive definite."""
-    solution, residual, direction = torch.zeros_like(goal), goal, goal
+class Linear(NamedTuple):
+    """A function near one point."""
+
+    value: np.ndarray
+    forward: Map  # the product with its Jacobian
+    backward: Map  # the product with that Jacobian's transpose
+
+
+def conjugate_gradients(multiply: Map, goal: np.ndarray, steps: int) -> Iterator[np.ndarray]:
+    """From 0, approach the x with `multiply(x) == goal`, for a symmetric, positive definite `multiply`."""
+    solution, residual, direction = np.zeros_like(goal), goal, goal
     size = residual @ residual
+    yield solution
     for _ in range(steps):
         product = multiply(direction)
         step = size / (direction @ product + _TINY)
         solution, residual = solution + step * direction, residual - step * product
         size, previous = residual @ residual, size
         direction = residual + size / (previous + _TINY) * direction
-    return solution
+        yield solution
 
 
 def gauss_newton(
-    residuals: Callable[[Tensor], Tensor], start: Tensor, decay: Tensor | float, steps: int, cg_steps: int
-) -> Tensor:
-    """Lower |residuals(w)|² + Σ decay·w², from the vector `start`."""
+    residuals: Callable[[np.ndarray], Linear],
+    start: np.ndarray,
+    decay: np.ndarray | float,
+    steps: int,
+    cg_steps: int,
+) -> Iterator[np.ndarray]:
+    """Vectors w, from `start` on, that lower |residuals(w)|² + Σ decay·w²."""
     for _ in range(steps):
-        start = start + _newton_step(residuals, start, decay, cg_steps)
-    return start
+        errors, at = residuals(start), start
 
+        def curvature(direction: np.ndarray, errors: Linear = errors) -> np.ndarray:
+            return errors.backward(errors.forward(direction)) + decay * direction
 
-def _newton_step(
-    residuals: Callable[[Tensor], Tensor], at: Tensor, decay: Tensor | float, steps: int
-) -> Tensor:
-    with torch.enable_grad():
-        weights = at.clone().requires_grad_()
-        errors = residuals(weights)
-        # Jᵀu is linear in u, so differentiating it again gives products with J itself.
-        probe = errors.detach().requires_grad_()
-        (gradient,) = torch.autograd.grad(errors, weights, probe, create_graph=True)
-
-    def curvature(direction: Tensor) -> Tensor:
-        (change,) = torch.autograd.grad(gradient, probe, direction, retain_graph=True)
-        return torch.autograd.grad(errors, weights, change, retain_graph=True)[0] + decay * direction
-
-    return conjugate_gradients(curvature, -(gradient.detach() + decay * at), steps)
+        for change in conjugate_gradients(curvature, -(errors.backward(errors.value) + decay * at), cg_steps):
+            yield (start := at + change)

@@ -3,9 +3,7 @@
 from collections import deque
 
 import numpy as np
-import torch
-from detectron2.config import CfgNode
-from torch import Tensor
+from fvcore.common.config import CfgNode
 
 from ..online.augment import changed_crops, with_dropouts
 from ..online.classifier import OnlineClassifier
@@ -23,7 +21,7 @@ class Appearance:
         crops, centres = changed_crops(crop)
         features, online = matcher.describe(crops if cfg.ONLINE.WEIGHT else [crop])
         self.first = self.template = matcher.template(features, box)
-        self.album: deque[Tensor] = deque(maxlen=_ALBUM)
+        self.album: deque[np.ndarray] = deque(maxlen=_ALBUM)
         self.constancy = 0.85  # how alike the target's own views are, a few seconds apart
         self.views = 0
         self.classifier = None
@@ -39,25 +37,50 @@ class Appearance:
     def likeness(self, match: Match) -> float:
         """How closely the match agrees, part for part, with an earlier view. The target gets about 1."""
         found = self.matcher.template(match.response.features, match.response.window.to_crop(match.box))
-        best = torch.cosine_similarity(torch.cat([self.first, *self.album]), found).mean((1, 2)).max()
+        best = _agreement(np.concatenate([self.first, *self.album]), found).max()
         return float(best) / (max(self.constancy, 0.5) * (0.4 + 0.6 * match.in_view))
 
-    def learn(self, response: Response, box: np.ndarray, distracted: bool, whole: bool) -> None:
+    def learn(
+        self, frame: np.ndarray, response: Response, box: np.ndarray, distracted: bool, whole: bool
+    ) -> None:
         """Learn from a clear view. The template learns only from one that shows the `whole` target."""
-        box = response.window.to_crop(box)
+        window, features = response.window, response.features
         if self.classifier:
-            self.classifier.learn(response.compressed, box, distracted)
+            self.classifier.learn(response.compressed, window.to_crop(box), distracted)
         self.views += whole
         if self.views < self.settings.PERIOD:
             return
-        self.views, current = 0, self.matcher.template(response.features, box)
+        if self.settings.OWN_CROP:
+            window = self.matcher.window(box)
+            features, _ = self.matcher.describe([window.crop(frame)])
+        self.views, current = 0, self.matcher.template(features, window.to_crop(box))
         oldest = self.album[0] if self.album else self.first
         self.constancy += max(0.2, 1 / (len(self.album) + 2)) * (
-            float(torch.cosine_similarity(oldest, current).mean()) - self.constancy
+            float(_agreement(oldest, current)[0]) - self.constancy
         )
         self.album.append(current)
         if self.settings.UPDATE == "linear":
-            self.template = self.template.lerp(current, 1 - (1 - self.settings.RATE) ** self.settings.PERIOD)
+            self._blend(current, 1 - (1 - self.settings.RATE) ** self.settings.PERIOD)
         elif self.settings.UPDATE == "updatenet":
-            updated = self.matcher.network.updatenet(self.first, self.template, current)
-            self.template = self.template.lerp(updated, self.settings.UPDATENET_RATE)
+            self._blend(
+                self.matcher.updatenet(self.first, self.template, current), self.settings.UPDATENET_RATE
+            )
+
+    def advance(self, steps: int) -> None:
+        """Take some steps of the classifier's update, if one is under way."""
+        if self.classifier:
+            self.classifier.advance(steps)
+
+    def _blend(self, template: np.ndarray, rate: float) -> None:
+        self.template = self.template + rate * (template - self.template)
+
+
+def _agreement(templates: np.ndarray, other: np.ndarray) -> np.ndarray:
+    """For each of the (N, C, H, W) templates, the mean cosine between its cells and the other's."""
+
+    def dot(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+        return np.einsum("nchw,nchw->nhw", a, b)
+
+    return (dot(templates, other) / np.sqrt(dot(templates, templates) * dot(other, other) + 1e-16)).mean(
+        (1, 2)
+    )

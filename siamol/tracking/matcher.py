@@ -1,6 +1,5 @@
 """Running the networks on windows of a frame."""
 
-import copy
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -8,24 +7,21 @@ from typing import NamedTuple
 
 import cv2
 import numpy as np
-import torch
-from detectron2.config import CfgNode
-from torch import Tensor
+from fvcore.common.config import CfgNode
 
-from twin_det.runtime.compiled import Arrays, Network, OpenVinoNetwork, TorchNetwork, compile_network
+from twin_det.runtime.compiled import Arrays
 from twin_det.runtime.device import device_name
-from twin_det.runtime.weights import read_graph
 
+from ..cells import ONLINE_STRIDE, Cells
 from ..geometry import Window
-from ..modeling.frame_network import ONLINE_STRIDE, FrameNetwork
-from ..modeling.weights import load_network
 from ..online.classifier import OnlineClassifier
+from .networks import TemplateUpdate, frame_network
 
 
 class Query(NamedTuple):
     window: Window
     size: np.ndarray  # that the target is expected to have, in the frame
-    template: Tensor
+    template: np.ndarray
     classifier: OnlineClassifier | None
 
 
@@ -38,8 +34,8 @@ class Response:
     siamese: np.ndarray
     online: np.ndarray  # the Siamese scores again, where there is no classifier
     in_view: np.ndarray  # the share of the box that is not hidden
-    features: Tensor  # for the template
-    compressed: Tensor  # for the classifier
+    features: np.ndarray  # for the template
+    compressed: np.ndarray  # for the classifier
 
 
 class Matcher:
@@ -49,33 +45,32 @@ class Matcher:
     """
 
     def __init__(self, weights: Path, cfg: CfgNode) -> None:
-        self.network = load_network(weights, cfg)
-        module, device = FrameNetwork(self.network, cfg), device_name(cfg.MODEL.DEVICE)
-        self.side, self.batched = module.side, device != "cpu"
-        self.run = _runner(module, weights, cfg.SIAMOL.RUNTIME, device)
-        self.inputs, self.blank = module.inputs, module.blank_inputs()
+        device = device_name(cfg.MODEL.DEVICE)
+        self.run, self.updatenet = frame_network(weights, cfg, device), TemplateUpdate(weights)
+        self.cells, self.side, self.batched = Cells.from_config(cfg), cfg.SIAMOL.SEARCH.SIZE, device != "cpu"
+        self.blank = self.cells.blank_inputs(self.side, self.updatenet.channels)
         proposals, _, online = self.run(*self.blank)
         # Where each of the RPN's cells lies among the classifier's.
-        centres = self.network.cell_centres(proposals.shape[2]).numpy()
+        centres = self.cells.centres(proposals.shape[2])
         self.grid = np.moveaxis(centres / ONLINE_STRIDE + (online.shape[1] - 1) / 2, 2, 0).copy()
 
     def window(self, box: np.ndarray) -> Window:
-        return Window(box[:2].copy(), self.network.zoom(box[2:]), self.side)
+        return Window(box[:2].copy(), self.cells.zoom(box[2:]), self.side)
 
-    def describe(self, crops: Sequence[np.ndarray]) -> tuple[Tensor, Tensor]:
+    def describe(self, crops: Sequence[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
         """The template features of the first crop, and the classifier's features of all."""
         outputs = self._forward([(crop[None], *self.blank[1:]) for crop in crops])
         _, features, online = zip(*outputs, strict=True)
-        return torch.from_numpy(features[0][None]), torch.from_numpy(np.stack(online))
+        return features[0][None], np.stack(online)
 
-    def template(self, features: Tensor, box: np.ndarray) -> Tensor:
+    def template(self, features: np.ndarray, box: np.ndarray) -> np.ndarray:
         """The template of a box in crop pixels."""
-        return self.network.template(features, torch.from_numpy(box[None]).float())
+        return self.cells.template(features, box[None].astype(np.float32))
 
     def answer(self, frame: np.ndarray, queries: Sequence[Query]) -> list[Response]:
         outputs = self._forward(
             [
-                self.inputs(window.crop(frame), template, size / window.scale)
+                self.cells.inputs(window.crop(frame), template, size / window.scale)
                 for window, size, template, _ in queries
             ]
         )
@@ -92,24 +87,14 @@ class Matcher:
     def _response(
         self, query: Query, proposals: np.ndarray, features: np.ndarray, online: np.ndarray
     ) -> Response:
-        rows, compressed = proposals.reshape(-1, 6), torch.from_numpy(online)
+        rows, compressed = proposals.reshape(-1, 6), online
         learned = siamese = rows[:, 4]
         if query.classifier:
             compressed = query.classifier.compress(compressed)
-            scores = query.classifier.score(compressed).numpy()
+            scores = query.classifier.score(compressed)
             scores = cv2.remap(
                 scores, self.grid[0], self.grid[1], cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE
             )
             learned = np.tile(scores.ravel(), len(proposals))
         boxes = query.window.to_frame(rows[:, :4])
-        return Response(
-            query.window, boxes, siamese, learned, rows[:, 5], torch.from_numpy(features[None]), compressed
-        )
-
-
-def _runner(module: FrameNetwork, weights: Path, runtime: str, device: str) -> Network:
-    if device != "cpu" or runtime == "torch":
-        return TorchNetwork(copy.deepcopy(module), device)
-    if runtime == "int8" and (graph := read_graph(weights, module.name)):
-        return OpenVinoNetwork(graph)
-    return compile_network(module, module.blank_inputs(), device)
+        return Response(query.window, boxes, siamese, learned, rows[:, 5], features[None], compressed)

@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 import numpy as np
-from detectron2.config import CfgNode
+from fvcore.common.config import CfgNode
 
 from ..geometry import iou
 from .matcher import Response

@@ -1,9 +1,9 @@
-"""Searching the whole frame for a hidden target, one window in each frame."""
+"""Searching the whole frame for a hidden target, a few windows at a time."""
 
 from collections.abc import Callable
 
 import numpy as np
-from detectron2.config import CfgNode
+from fvcore.common.config import CfgNode
 
 from ..geometry import iou
 from .matcher import Matcher, Response
@@ -49,8 +49,10 @@ class Redetector:
         self.candidate: np.ndarray | None = None
         self.sightings = 0
 
-    def next_box(self, expected: np.ndarray) -> np.ndarray:
-        return self.sweep.next_box(expected) if self.candidate is None else self.candidate
+    def next_boxes(self, expected: np.ndarray, count: int) -> list[np.ndarray]:
+        if self.candidate is not None:
+            return [self.candidate]
+        return [self.sweep.next_box(expected) for _ in range(min(count, len(self.sweep.boxes)))]
 
     def observe(
         self, responses: list[Response], usual: float, margin: Callable[[Match], float]

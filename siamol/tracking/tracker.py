@@ -1,19 +1,18 @@
 """The tracker that users call."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from pathlib import Path
 
 import cv2
 import numpy as np
-import torch
 from numpy.typing import ArrayLike
+from threadpoolctl import ThreadpoolController
 
 from twin_det.files.errors import InputError
 
-from ..config import check_settings
+from ..config import check_settings, tracking_config
 from ..geometry import centred, inside_frame, iou
-from ..modeling.weights import SHIPPED, load_config
+from ..weights import SHIPPED, load_config
 from .matcher import Matcher
 from .states import Estimate
 from .target import Target
@@ -37,11 +36,13 @@ class SiamOL:
         settings: Sequence[object] = (),
     ) -> None:
         weights = Path(weights or SHIPPED)
-        self.cfg = load_config(weights, config, [str(item) for item in settings])
+        self.cfg = load_config(tracking_config(), weights, config, [str(item) for item in settings])
         self.cfg.MODEL.DEVICE = device or self.cfg.MODEL.DEVICE
         check_settings(self.cfg)
         self.cfg.freeze()
         self._matcher = Matcher(weights, self.cfg)
+        # NumPy's share of a frame is small, and its idle threads would take the cores from OpenVINO's.
+        self._blas = ThreadpoolController().select(user_api="blas")
         self.reset()
 
     def reset(self) -> None:
@@ -64,7 +65,7 @@ class SiamOL:
     def add(self, frame: np.ndarray, box: ArrayLike) -> int:
         """Follow one more ship from the current frame on. Return its id; they count from 1."""
         frame = self._rgb(frame)
-        with _one_thread():
+        with self._blas.limit(limits=1):
             target = Target(self._matcher, self.cfg.SIAMOL, frame, centred(inside_frame(box, frame.shape)))
         self._added += 1
         self._targets[self._added] = target
@@ -76,14 +77,14 @@ class SiamOL:
     def update_all(self, frame: np.ndarray) -> dict[int, Estimate]:
         """Every ship's estimate in the next frame, by id."""
         frame, targets = self._rgb(frame), self._targets
-        with _one_thread():
-            queries = {ship: target.queries() for ship, target in targets.items()}
+        with self._blas.limit(limits=1):
+            queries = {ship: target.queries(frame) for ship, target in targets.items()}
             responses = iter(self._matcher.answer(frame, [q for asked in queries.values() for q in asked]))
             in_view = {ship: target.box.copy() for ship, target in targets.items() if not target.hidden_for}
             estimates = {}
             for ship, target in targets.items():
                 others = [box for other, box in in_view.items() if other != ship]
-                estimates[ship] = target.observe([next(responses) for _ in queries[ship]], others)
+                estimates[ship] = target.observe(frame, [next(responses) for _ in queries[ship]], others)
                 if not target.hidden_for:  # a ship that was found again just now is taken too
                     in_view.setdefault(ship, target.box.copy())
         return self._settle_claims(estimates)
@@ -113,14 +114,3 @@ class SiamOL:
         if frame.shape[2:] == (3,):
             return frame
         return cv2.cvtColor(frame, cv2.COLOR_RGBA2RGB if frame.shape[2:] == (4,) else cv2.COLOR_GRAY2RGB)
-
-
-@contextmanager
-def _one_thread() -> Iterator[None]:
-    """PyTorch's share of a frame is small, and its idle threads would take the cores from OpenVINO's."""
-    threads = torch.get_num_threads()
-    torch.set_num_threads(1)
-    try:
-        yield
-    finally:
-        torch.set_num_threads(threads)

@@ -21,8 +21,8 @@ from twin_det.runtime.device import device_name
 
 from ..config import check_settings, default_config
 from ..modeling import SiamRPN
-from ..modeling.frame_network import FrameNetwork
-from ..modeling.weights import KIND, build_network, load_config, network_config, save_network
+from ..modeling.weights import build_network, network_config, save_network
+from ..weights import KIND, load_config
 from .clips import Clips
 from .objects import Collection
 
@@ -39,9 +39,8 @@ def prepare(
 ) -> CfgNode:
     """The config of a training run, with Detectron2's log sent to stderr."""
     check_output(folder / RESULT, [weights] if weights else [])
-    cfg = (
-        load_config(weights, file, overrides) if weights else merge_config(default_config(), file, overrides)
-    )
+    cfg = default_config()
+    cfg = load_config(cfg, weights, file, overrides) if weights else merge_config(cfg, file, overrides)
     cfg.DATASETS.TRAIN, cfg.OUTPUT_DIR = tuple(map(str, datasets)), str(folder)
     cfg.MODEL.WEIGHTS, cfg.MODEL.DEVICE = str(weights or cfg.MODEL.WEIGHTS), device or cfg.MODEL.DEVICE
     check_settings(cfg)
@@ -94,13 +93,13 @@ def fit(cfg: CfgNode, network: SiamRPN, objective: nn.Module, batches: Iterable[
 def finish(cfg: CfgNode, network: SiamRPN, objects: Collection) -> Path:
     """Write the weights file that users track with, and return its path."""
     network.eval()
-    clips = Clips(cfg, objects, network.zoom, side=cfg.SIAMOL.SEARCH.SIZE)
-    module, calibration = FrameNetwork(network, cfg), []
+    clips = Clips(cfg, objects, network.cells.zoom, side=cfg.SIAMOL.SEARCH.SIZE)
+    calibration = []
     for clip in islice(clips, cfg.SIAMOL.TRAIN.CALIBRATION_PAIRS):
         crop, box = (torch.from_numpy(part[:1]).to(network.anchors) for part in (clip.crops, clip.boxes))
         with torch.no_grad():
             template = network.template(network.neck(network.backbone(network.normalise(crop))), box)
-        calibration.append(module.inputs(clip.crops[1], template, clip.sizes[1]))
+        calibration.append(network.cells.inputs(clip.crops[1], template.cpu().numpy(), clip.sizes[1]))
     path = Path(cfg.OUTPUT_DIR, RESULT)
     save_network(path, network, cfg, calibration)
     return path

@@ -41,7 +41,7 @@ class PairObjective(nn.Module):
 def train_rpn(cfg: CfgNode, resume: bool = False) -> Path:
     network, settings = starting_network(cfg, resume), cfg.SIAMOL.TRAIN
     objects = Collection(cfg.DATASETS.TRAIN, settings.DATASET_WEIGHTS)
-    clips = Clips(cfg, objects, network.zoom, settings.CROP_SIZE)
+    clips = Clips(cfg, objects, network.cells.zoom, settings.CROP_SIZE)
     batches = DataLoader(clips, cfg.SOLVER.IMS_PER_BATCH, num_workers=cfg.DATALOADER.NUM_WORKERS)
     fit(cfg, network, PairObjective(network, Encoder(network, cfg, clips)), batches)
     return finish(cfg, network, objects)

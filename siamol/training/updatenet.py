@@ -52,7 +52,9 @@ def roll_out(network: SiamRPN, clip: Recording, update: Update) -> list[Tensor]:
         boxes, logits = network(accumulated, features[view, None], clip.sizes[view, None])
         boxes, logits = boxes.reshape(-1, 4), logits[..., 0]
         # As the cosine window does, prefer what is near the centre.
-        best = (logits.flatten().sigmoid() - boxes[:, :2].norm(dim=1) / network.zoom.template_size).argmax()
+        best = (
+            logits.flatten().sigmoid() - boxes[:, :2].norm(dim=1) / network.cells.zoom.template_size
+        ).argmax()
         current = network.template(features[view, None], boxes[best, None])
         if clip.visible[view + 1] > _CLEAR:
             samples.append(torch.cat([truths[0], accumulated, current, truths[view + 1]]).half())
@@ -70,7 +72,9 @@ def train_updatenet(cfg: CfgNode, resume: bool = False) -> Path:
         raise InputError("UpdateNet learns on a trained RPN: name its file with --weights")
     network, settings = starting_network(cfg, resume).eval(), cfg.SIAMOL.TRAIN
     objects = Collection(cfg.DATASETS.TRAIN, settings.DATASET_WEIGHTS)
-    clips = Clips(cfg, objects, network.zoom, settings.CROP_SIZE, settings.CLIP_LENGTH, settings.CLIP_MEMORY)
+    clips = Clips(
+        cfg, objects, network.cells.zoom, settings.CROP_SIZE, settings.CLIP_LENGTH, settings.CLIP_MEMORY
+    )
     encode, recordings = Encoder(network, cfg, clips), []
     with torch.no_grad():
         for clip in islice(clips, settings.CLIPS):

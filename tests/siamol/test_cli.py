@@ -24,6 +24,13 @@ def test_help_does_not_import_torch():
     )
 
 
+def test_tracking_with_the_shipped_weights_does_not_import_torch(clip, first_box, tmp_path):
+    code = "import sys, siamol.cli; siamol.cli.app(standalone_mode=False); sys.exit('torch' in sys.modules)"
+    arguments = ["track", clip, "--box", first_box, "-o", tmp_path / "a.csv", "--device", "cpu"]
+    subprocess.run([sys.executable, "-c", code, *arguments], check=True)
+    assert len(read(tmp_path / "a.csv")) == 20
+
+
 def test_track_writes_the_csv_a_video_a_plot_and_counts(command, clip, first_box, crossing, tmp_path, capsys):
     middle = crossing[10].box[0] + crossing[10].box[2] / 2
     arguments = [

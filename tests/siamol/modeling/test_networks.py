@@ -1,12 +1,16 @@
+import numpy as np
 import pytest
 import torch
 from torch.nn import functional as F
 
+from siamol import SiamOL
 from siamol.config import default_config
 from siamol.modeling import UpdateNet
 from siamol.modeling.frame_network import FrameNetwork
 from siamol.modeling.heads import _correlate
-from siamol.modeling.weights import SHIPPED, build_network, load_config, load_network, save_network
+from siamol.modeling.weights import build_network, load_network, save_network
+from siamol.tracking.networks import TemplateUpdate
+from siamol.weights import SHIPPED, load_config
 from twin_det.files.errors import InputError
 
 STAGES = ["res2", "res3", "res4", "res5"]
@@ -42,7 +46,7 @@ def test_any_backbone_runs_learns_and_loads_by_itself(name, tmp_path):
 
     path = tmp_path / "weights.safetensors"
     save_network(path, network, cfg)
-    loaded = load_network(path, load_config(path)).state_dict()
+    loaded = load_network(path, load_config(default_config(), path)).state_dict()
     torch.testing.assert_close(loaded, network.state_dict(), atol=1e-3, rtol=1e-3)
 
 
@@ -68,4 +72,14 @@ def test_an_untrained_updatenet_keeps_the_first_template():
 
 def test_weights_that_do_not_fit_are_refused():
     with pytest.raises(InputError, match="does not fit"):
-        load_network(SHIPPED, load_config(SHIPPED, None, ["MODEL.SIAMESE.HEAD_CHANNELS", "32"]))
+        SiamOL(device="cpu", settings=["MODEL.SIAMESE.HEAD_CHANNELS", 32])
+
+
+def test_tracking_makes_the_templates_that_training_does():
+    network = load_network(SHIPPED, load_config(default_config(), SHIPPED))
+    features, boxes = torch.randn(3, 96, 28, 28), 90 * torch.rand(3, 4)
+    templates = network.template(features, boxes)
+    ours = network.cells.template(features.numpy(), boxes.numpy())
+    np.testing.assert_allclose(ours, templates, atol=1e-4)
+    updated = TemplateUpdate(SHIPPED)(*ours[:, None])
+    np.testing.assert_allclose(updated, network.updatenet(*templates[:, None]), atol=1e-4)

@@ -8,9 +8,9 @@ from torch import nn
 from siamol import SiamOL
 from siamol.modeling import AlexNet
 from siamol.modeling.official import import_official
+from siamol.weights import KIND
 from twin_det.files.errors import InputError
-
-PAPER = Path(__file__).parents[3] / "configs" / "siamol" / "paper.yaml"
+from twin_det.runtime.weights import load_weights
 
 
 def updatenet(channels):
@@ -39,11 +39,10 @@ def test_imported_weights_track_with_the_papers_settings(siamrpn, tmp_path, cros
     checkpoint, weights = updatenet(256), tmp_path / "official.safetensors"
     torch.save(checkpoint, tmp_path / "update.pth.tar")
     assert command("import", siamrpn, "--updatenet", tmp_path / "update.pth.tar", "-o", weights) == 0
-    tracker = SiamOL(weights, "cpu", PAPER, ["SIAMOL.ONLINE.FIRST_STEPS", 1])
-    assert torch.equal(
-        tracker._matcher.network.updatenet.update[2].bias, checkpoint["state_dict"]["update.2.bias"]
-    )
-    assert tracker._matcher.network.backbone.layers[1].running_var.min() == 900
+    tracker = SiamOL(weights, "cpu", "siamol/paper", ["SIAMOL.ONLINE.FIRST_STEPS", 1])
+    state = load_weights(weights, KIND).state
+    assert torch.equal(state["updatenet.update.2.bias"], checkpoint["state_dict"]["update.2.bias"])
+    assert state["backbone.layers.1.running_var"].min() == 900
     tracker.init(crossing[0].frame, crossing[0].box)
     assert np.isfinite([tracker.update(shot.frame).box for shot in crossing[1:4]]).all()
 

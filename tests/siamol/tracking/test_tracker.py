@@ -1,7 +1,6 @@
 import cv2
 import numpy as np
 import pytest
-import torch
 
 from siamol import SiamOL, State
 from siamol.evaluation.metrics import score
@@ -9,6 +8,7 @@ from siamol.evaluation.results import track_sequence
 from siamol.evaluation.sequences import find_sequences
 from siamol.geometry import centred, iou
 from siamol.simulation.drawn import drawn_crossing
+from siamol.tracking.matcher import Matcher
 from twin_det.files.errors import InputError
 
 
@@ -24,7 +24,7 @@ def overlap(a, b):
 def learned(tracker):
     appearance = tracker._targets[1].appearance
     classifier = appearance.classifier
-    return [appearance.template.clone(), classifier.kernel.clone(), torch.tensor(classifier.memory.weights)]
+    return [appearance.template.copy(), classifier.kernel.copy(), classifier.memory.weights.copy()]
 
 
 def test_nothing_is_learned_while_the_ship_is_hidden(tracker, crossing):
@@ -33,9 +33,9 @@ def test_nothing_is_learned_while_the_ship_is_hidden(tracker, crossing):
     for shot in crossing[1:]:
         before, estimate = learned(tracker), tracker.update(shot.frame)
         if shot.visible < 0.05:
-            assert estimate.state is State.OCCLUDED and all(map(torch.equal, before, learned(tracker)))
+            assert estimate.state is State.OCCLUDED and all(map(np.array_equal, before, learned(tracker)))
             hidden += 1
-    assert hidden > 10 and not any(map(torch.equal, first, learned(tracker)))
+    assert hidden > 10 and not any(map(np.array_equal, first, learned(tracker)))
     assert overlap(estimate.box, crossing[-1].box) > 0.7
 
 
@@ -129,6 +129,57 @@ def test_the_runtimes_agree_and_trackers_coexist(tracker, crossing, runtime):
         each.add(crossing[0].frame, (300, 100, 60, 40))
     for shot in crossing[1:12]:
         assert overlap(tracker.update(shot.frame).box, other.update(shot.frame).box) > 0.9
+
+
+@pytest.fixture
+def windows(monkeypatch):
+    """How many windows the network saw in each call."""
+    counts, answer = [], Matcher.answer
+
+    def counted(matcher, frame, queries):
+        counts.append(len(queries))
+        return answer(matcher, frame, queries)
+
+    monkeypatch.setattr(Matcher, "answer", counted)
+    return counts
+
+
+def test_a_ship_in_plain_view_is_carried_through_most_frames(tracker, crossing, windows):
+    estimates = run(tracker, [shot.frame for shot in crossing[:41]], crossing[0].box)
+    assert 10 <= sum(windows[-40:]) <= 13
+    assert overlap([e.box for e in estimates], [shot.box for shot in crossing[1:41]]).min() > 0.8
+
+
+def test_carried_boxes_follow_a_shaking_camera(tracker, crossing, windows):
+    frame, box = crossing[0].frame, crossing[0].box
+    shifts = np.random.default_rng(0).integers(-2, 3, (30, 2))
+    estimates = run(tracker, [frame] + [np.roll(frame, shift, (1, 0)) for shift in shifts], box)
+    errors = centred([estimate.box for estimate in estimates])[:, :2] - centred(box)[:2] - shifts
+    assert sum(windows[-30:]) < 15 and np.abs(errors).max() < 1.9
+
+
+@pytest.mark.parametrize("frames", [12, 13, 14, 15])
+def test_a_jump_or_a_cut_wakes_the_network_at_once(tracker, crossing, frames):
+    frame, box = crossing[0].frame, crossing[0].box
+    *_, jumped = run(tracker, [frame] * frames + [np.roll(frame, 45, 1)], box)
+    assert overlap(jumped.box, box + np.array([45, 0, 0, 0])) > 0.7
+    for _ in range(frames):
+        tracker.update(np.roll(frame, 45, 1))
+    assert tracker.update(0 * frame).state is State.OCCLUDED
+
+
+def test_the_papers_settings_run_the_network_on_every_frame(crossing, windows):
+    paper = SiamOL(device="cpu", config="siamol/paper", settings=["SIAMOL.OCCLUSION.RULE", "ignore"])
+    estimates = run(paper, [shot.frame for shot in crossing[:13]], crossing[0].box)
+    assert windows == [1] * 12 and overlap(estimates[-1].box, crossing[12].box) > 0.7
+
+
+def test_the_whole_frame_can_be_searched_at_once(crossing):
+    settings = ["SIAMOL.REDETECTION.WINDOWS", 1000, "SIAMOL.REDETECTION.SIGHTINGS", 1]
+    frame, box = crossing[0].frame, crossing[0].box
+    frames = [frame] * 3 + [np.roll(frame, 320, 1)] * 2
+    *_, found = run(SiamOL(device="cpu", settings=settings), frames, box)
+    assert found.state is State.VISIBLE and overlap(found.box, box + np.array([320, 0, 0, 0])) > 0.7
 
 
 def test_a_real_boat(tracker, shared):

@@ -10,10 +10,10 @@ from detectron2.engine import SimpleTrainer
 from siamol import SiamOL
 from siamol.config import default_config
 from siamol.geometry import Zoom, iou
-from siamol.modeling.weights import KIND, SHIPPED
 from siamol.training.clips import Clips
 from siamol.training.losses import rpn_losses
 from siamol.training.objects import Collection, read_tracks
+from siamol.weights import KIND, SHIPPED
 from twin_det.runtime.weights import load_weights, read_graph
 
 OUTLINE = [60, 100, 160, 100, 140, 130, 70, 130]

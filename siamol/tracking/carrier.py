@@ -1,0 +1,61 @@
+"""Carrying a box from one run of the network to the next, by correlating a small patch."""
+
+import cv2
+import numpy as np
+from fvcore.common.config import CfgNode
+
+from ..geometry import Window, iou
+
+_PATCH, _REACH = 32, 8  # the box's side, and how far around it the search goes, in the patch's pixels
+_FLAT = 2.0  # the standard deviation, in grey levels, below which a patch shows nothing
+
+
+class Carrier:
+    """It earns its frames: one more each time that the network confirms it, and none after a miss."""
+
+    def __init__(self, settings: CfgNode) -> None:
+        self.settings = settings
+        self.found: np.ndarray | None = None  # the box in this frame
+        self.drop()
+
+    def drop(self) -> None:
+        self.patch: np.ndarray | None = None
+        self.earned = self.carried = 0
+
+    def carry(self, frame: np.ndarray, expected: np.ndarray) -> np.ndarray | None:
+        """The box in this frame, or None if the network must look."""
+        self.found = self._find(frame, expected)
+        if self.found is None or self.carried >= self.earned:
+            return None
+        self.carried += 1
+        return self.found
+
+    def hold(self, frame: np.ndarray, box: np.ndarray) -> None:
+        """Start again from the network's box."""
+        confirmed = self.found is not None and iou(self.found, box) >= self.settings.AGREEMENT
+        self.earned, self.carried = min(self.earned + 1, self.settings.FRAMES) if confirmed else 0, 0
+        patch = _grey(frame, Window(box[:2], box[2:] / _PATCH, _PATCH))
+        self.patch = patch if cv2.meanStdDev(patch)[1].item() > _FLAT else None
+
+    def _find(self, frame: np.ndarray, expected: np.ndarray) -> np.ndarray | None:
+        if self.patch is None:
+            return None
+        window = Window(expected[:2], expected[2:] / _PATCH, _PATCH + 2 * _REACH)
+        scores = cv2.matchTemplate(_grey(frame, window), self.patch, cv2.TM_CCOEFF_NORMED)
+        _, best, _, (x, y) = cv2.minMaxLoc(scores)
+        if best < self.settings.CORRELATION or {x, y} & {0, 2 * _REACH}:  # on the rim, it may lie beyond
+            return None
+        peak = (
+            x + _vertex(*scores[y, x - 1 : x + 2].tolist()),
+            y + _vertex(*scores[y - 1 : y + 2, x].tolist()),
+        )
+        return np.concatenate([window.centre + np.subtract(peak, _REACH) * window.scale, expected[2:]])
+
+
+def _grey(frame: np.ndarray, window: Window) -> np.ndarray:
+    return cv2.cvtColor(window.crop(frame), cv2.COLOR_RGB2GRAY)
+
+
+def _vertex(before: float, best: float, after: float) -> float:
+    """How far from the middle one a parabola through three scores peaks."""
+    return (after - before) / (2 * (2 * best - before - after) + 1e-9)
