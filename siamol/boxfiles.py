@@ -2,28 +2,29 @@
 
 import re
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
 from twin_det.files.errors import InputError, blame
-from twin_det.files.text import text_lines
+from twin_det.files.text import SEPARATORS, column_names, split_fields, text_lines, to_number
 
-_NUMBER = re.compile(r"[-+]?((\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?|nan)", re.IGNORECASE)
+_NUMBER = re.compile(r"[-+−]?((\d+[.,]?\d*|[.,]\d+)(e[-+−]?\d+)?|nan)", re.IGNORECASE)
 _THOUSANDS = re.compile(r"[1-9]\d{0,2},\d{3}")
+_COLUMNS = ("frame", "x", "y", "w", "h")
 _ALIASES = {"left": "x", "top": "y", "width": "w", "height": "h"}
 
 
-def split_fields(line: str) -> list[str]:
-    """Commas separate the fields, unless something else does: then they are decimal marks."""
-    line = line.replace("\N{MINUS SIGN}", "-").strip("()[] \t")
-    if '"' in line:
-        return [quoted or bare for quoted, bare in re.findall(r'"([^"]*)"|([^\s",;|]+)', line)]
-    fields = re.split(r"\s*,\s+|\s+,|[\s;|]+", line)
-    return fields if len(fields) > 3 else re.split(r"[\s,;|]+", line)
+class _Header(NamedTuple):
+    line: str
+    names: list[str]
+    separator: str | None
 
-
-def to_number(field: str) -> float:
-    return float(field.replace(",", "."))
+    def pick(self, fields: list[str]) -> list[str]:
+        """The fields of our columns. There are none if the row is too short or too long."""
+        places = [self.names.index(name) for name in _COLUMNS if name in self.names]
+        fits = len(fields) > max(places) and not any(fields[len(self.names) :])
+        return [fields[place] for place in places] if fits else []
 
 
 def read_table(path: Path) -> np.ndarray:
@@ -31,20 +32,23 @@ def read_table(path: Path) -> np.ndarray:
 
     Title lines are skipped. Under a header, columns are picked by name and others are left out.
     """
-    names: list[str] = []
+    header: _Header | None = None
     rows: list[list[str]] = []
     with blame(path, "not a readable text file"):
-        lines = text_lines(path)
+        lines = text_lines(path, strip=" ")
     for number, line in lines:
-        fields = split_fields(line)
-        if not rows and sum(bool(_NUMBER.fullmatch(field)) for field in fields) < 3:
-            names = _header(path, fields) or names
+        fields = split_fields(line.strip(SEPARATORS))
+        if not any(fields) or (header and line == header.line):
             continue
-        if names and len(fields) == len(names):
-            fields = [fields[names.index(name)] for name in ("frame", *"xywh") if name in names]
-        elif names or len(fields) not in ([len(rows[0])] if rows else [4, 5]):
-            expected = len(names or (rows[0] if rows else "xywh"))
-            raise InputError(f"{path}, line {number}: has {len(fields)} columns, but expected {expected}")
+        if not rows and sum(bool(_NUMBER.fullmatch(field)) for field in fields) < 3:
+            header = _header(path, line) or header
+            continue
+        widths = [len(header.names)] if header else [len(rows[0])] if rows else [4, 5]
+        # The header's separator keeps empty cells and text with spaces in place, but rows may have another.
+        picked = header.pick(split_fields(line, header.separator)) if header and header.separator else []
+        if not picked and len(fields) not in widths:
+            raise InputError(f"{path}, line {number}: has {len(fields)} columns, but expected {widths[0]}")
+        fields = picked or (header.pick(fields) if header else fields)
         if not all(map(_NUMBER.fullmatch, fields)):
             raise InputError(f"{path}, line {number}: expected numbers, but got {line[:60]!r}")
         rows.append(fields)
@@ -54,13 +58,15 @@ def read_table(path: Path) -> np.ndarray:
     return np.array([[to_number(field) for field in row] for row in rows])
 
 
-def _header(path: Path, fields: list[str]) -> list[str]:
-    names = [_ALIASES.get(field.lower(), field.lower()) for field in fields]
-    if set("xywh") <= set(names):
-        return names
+def _header(path: Path, line: str) -> _Header | None:
+    """None for a title."""
+    for separator in (*SEPARATORS.rstrip(), None):
+        names = [_ALIASES.get(name, name) for name in column_names(line, separator)]
+        if set("xywh") <= set(names):
+            return _Header(line, names, separator)
     if {"x", "y"} <= set(names) or {"x2", "xmax"} & set(names):
         raise InputError(f"{path}: expected the columns x, y, w, h, but found {', '.join(names)}")
-    return []
+    return None
 
 
 def _check_marks(path: Path, fields: list[str]) -> None:

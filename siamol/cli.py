@@ -25,7 +25,7 @@ app = typer.Typer(
 
 Weights = Annotated[Path | None, Option(help="A weights file.", show_default="the shipped one")]
 Device = Annotated[str | None, Option(help="cpu, cuda or cuda:N.", show_default="CUDA if there is one")]
-Config = Annotated[Path | None, Option(help="A YAML file of settings.")]
+Config = Annotated[Path | None, Option(help="A YAML file of settings, or one of ours by name: paper.")]
 Settings = Annotated[list[str] | None, Option("--set", metavar="KEY=VALUE", help="One setting. Repeatable.")]
 
 
@@ -157,17 +157,18 @@ def train(
     output: Annotated[Path, Option("--output", "-o", help="The folder for checkpoints and weights.")],
     weights: Annotated[Path | None, Option(help="Start from this file.", show_default="ImageNet")] = None,
     resume: Annotated[bool, Option("--resume", help="Go on from the folder's last checkpoint.")] = False,
+    processes: Annotated[int, Option(min=1, help="Processes that share each batch, one to a GPU.")] = 1,
     device: Device = None,
     config: Config = None,
     settings: Settings = None,
 ) -> None:
     """Train on stills or sequences, and write OUTPUT/siamol.safetensors."""
-    from .training.loop import prepare
+    from .training import loop
     from .training.rpn import train_rpn
     from .training.updatenet import train_updatenet
 
-    cfg = prepare(datasets, output, weights, device, config, _pairs(settings))
-    print((train_rpn if part is Part.RPN else train_updatenet)(cfg, resume))
+    cfg = loop.prepare(datasets, output, weights, device, config, _pairs(settings))
+    print(loop.train(train_rpn if part is Part.RPN else train_updatenet, cfg, resume, processes))
 
 
 @app.command("import")

@@ -17,11 +17,10 @@ _CHOICES = {
 _RANGES = {
     (0, 1): "SEARCH.WINDOW SEARCH.SIZE_RATE ONLINE.WEIGHT TEMPLATE.RATE OCCLUSION.RATE",
     (0, 100): "CARRY.FRAMES",
+    (0.01, 1): "CARRY.CORRELATION CARRY.AGREEMENT CARRY.SCORE",
     (0.0001, 0.45): "ONLINE.RATE ONLINE.FIRST_SHARE",
-    (
-        1,
-        10_000,
-    ): "SEARCH.MOTION_FRAMES REDETECTION.WINDOWS REDETECTION.LOOK_PERIOD ONLINE.MEMORY TEMPLATE.PERIOD TRAIN.FRAME_GAP TRAIN.STAGES",
+    (1, 10_000): "SEARCH.MOTION_FRAMES ONLINE.MEMORY TEMPLATE.PERIOD TRAIN.FRAME_GAP TRAIN.STAGES",
+    (1, 1000): "REDETECTION.WINDOWS REDETECTION.LOOK_PERIOD",
     (1, 16): "ONLINE.FILTER_SIZE",
     (2, 1024): "ONLINE.CHANNELS",
     (128, 1024): "SEARCH.SIZE TRAIN.CROP_SIZE",
@@ -282,6 +281,8 @@ def _add_training(cfg: CfgNode) -> None:
     train.PASTED_TARGETS = 0.55
     # Share of pairs in which something is pasted in front of the target.
     train.OCCLUDED_PAIRS = 0.6
+    # Train with SiamRPN's cross-entropy and smooth L1, in place of the focal and GIoU losses.
+    train.PLAIN_LOSSES = False
     # Most frames between the two views of a pair from a sequence.
     train.FRAME_GAP = 100
     # Decoded pictures that each loader keeps in memory.

@@ -1,8 +1,9 @@
-"""Time SiamOL beside NanoTrack, CSRT and a plain PyTorch SiamRPN, on simulated clips and an idle machine.
+"""Time SiamOL beside NanoTrack, CSRT and a plain PyTorch SiamRPN, on an idle machine.
 
-    python benchmarks/tracking/speed.py NANOTRACK_MODELS -o SCRATCH [--soak 50000]
+    python benchmarks/tracking/speed.py NANOTRACK_MODELS -o SCRATCH [--real DATASET...] [--soak 50000]
 
-Each ship is hidden for about a sixth of the frames, and with several ships they all hide at about one time.
+The clips are simulated. Each ship is hidden for about a sixth of the frames, and several ships all hide at
+about one time. `--real` adds the sequences of labelled datasets, at their own size.
 """
 
 import argparse
@@ -14,6 +15,7 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from itertools import cycle, islice
 from pathlib import Path
+from unittest.mock import patch
 
 import cv2
 import numpy as np
@@ -21,10 +23,12 @@ import torch
 from run_nanotrack import nanotrack
 
 from siamol import SiamOL
+from siamol.evaluation.experiments import labelled_sequences
 from siamol.evaluation.report import markdown
 from siamol.modeling import AlexNet
 from siamol.modeling.heads import UpChannelHead
 from siamol.simulation.drawn import drawn_crossing
+from siamol.tracking.matcher import Matcher
 from siamol.video.annotated import video_writer
 from siamol.video.job import follow
 from siamol.video.sources import Frame, read_frames
@@ -70,35 +74,52 @@ def row(
     return [
         name,
         f"{first:.2f}",
-        f"{times.mean():.1f}",
+        f"{times.mean():.2f}",
         f"{np.percentile(times, 99):.1f}",
         f"{1000 / times.mean():.0f}",
     ]
 
 
 def siamol_row(name: str, tracker: SiamOL, frames: Iterable[np.ndarray], boxes: np.ndarray) -> list[str]:
-    tracker.reset()
-    return row(
-        name, lambda frame: [tracker.add(frame, box) for box in boxes], tracker.update_all, frames, len(boxes)
-    )
+    """It ends with the share of frames that ran the network."""
+    asked, answer = [], Matcher.answer
+
+    def start(frame: np.ndarray) -> None:
+        tracker.reset()
+        for box in boxes:
+            tracker.add(frame, box)
+        asked.clear()
+
+    def counted(matcher: Matcher, frame: np.ndarray, queries: list) -> list:
+        asked.append(bool(queries))
+        return answer(matcher, frame, queries)
+
+    with patch.object(Matcher, "answer", counted):
+        return [*row(name, start, tracker.update_all, frames, len(boxes)), f"{np.mean(asked):.0%}"]
 
 
 def pixels(clip: Path) -> Iterator[np.ndarray]:
     return (frame.pixels for frame in read_frames(clip))
 
 
+def peer_row(name: str, peer: cv2.Tracker, frames: list[np.ndarray], box: np.ndarray) -> list[str]:
+    start = box.round().astype(int).tolist()
+    flipped = (cv2.cvtColor(frame, cv2.COLOR_RGB2BGR) for frame in frames)
+    return row(name, lambda frame: peer.init(frame, start), peer.update, flipped)
+
+
+def real_rows(tracker: SiamOL, models: Path, datasets: list[Path]) -> Iterator[list[str]]:
+    for sequence in (sequence for dataset in datasets for sequence in labelled_sequences(dataset)):
+        frames = [frame.pixels for frame in read_frames(sequence.frames)]
+        name = f"{sequence.name}, {frames[0].shape[1]}×{len(frames[0])}"
+        ours = siamol_row(name, tracker, frames, sequence.boxes[:1])
+        yield [*ours, peer_row(name, nanotrack(models), frames, sequence.boxes[0])[-1]]
+
+
 def peer_rows(models: Path, frames: list[np.ndarray], box: np.ndarray) -> Iterator[list[str]]:
-    peers = {"NanoTrack v2": nanotrack(models)}
+    yield peer_row("NanoTrack v2", nanotrack(models), frames, box)
     if hasattr(cv2, "TrackerCSRT"):  # only opencv-contrib has it
-        peers["CSRT"] = cv2.TrackerCSRT.create()
-    for name, peer in peers.items():
-        start = box.round().astype(int).tolist()
-        yield row(
-            name,
-            lambda frame, p=peer, s=start: p.init(frame, s),
-            peer.update,
-            (f[..., ::-1].copy() for f in frames),
-        )
+        yield peer_row("CSRT", cv2.TrackerCSRT.create(), frames, box)
     backbone, head = AlexNet(3, 1).eval(), UpChannelHead(256, 256, 6, 5)
     crop, kernels = torch.zeros(1, 3, 271, 271), torch.zeros(30, 256, 4, 4)
 
@@ -134,6 +155,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("models", type=Path)
     parser.add_argument("-o", "--output", type=Path, required=True)
+    parser.add_argument("--real", type=Path, nargs="+", default=[], metavar="DATASET")
     parser.add_argument(
         "--soak", type=int, metavar="FRAMES", help="measure memory over a long run, and not speed"
     )
@@ -145,20 +167,19 @@ def main() -> None:
     if args.soak:
         return soak(tracker, list(pixels(clips["360p", 1])), boxes["360p", 1][0], args.soak)
 
-    header = ["Init (s a ship)", "Mean (ms)", "99th percentile (ms)", "Frames a second"]
+    header = ["Init (s a ship)", "Mean (ms)", "99th percentile (ms)", "Frames a second", "Network"]
     frames, box = list(pixels(clips["720p", 1])), boxes["720p", 1]
     rows = [siamol_row("SiamOL", tracker, frames, box)]
-    for runtime in ("float", "torch"):
-        other = SiamOL(device="cpu", settings=["SIAMOL.RUNTIME", runtime])
-        rows.append(siamol_row(f"SiamOL, runtime {runtime}", other, frames, box))
-    print(markdown(["One ship at 720p", *header], [*rows, *peer_rows(args.models, frames, box[0])]))
+    for key, value in (("CARRY.FRAMES", 0), ("RUNTIME", "float"), ("RUNTIME", "torch")):
+        other = SiamOL(device="cpu", settings=[f"SIAMOL.{key}", value])
+        rows.append(siamol_row(f"SiamOL, {key}={value}", other, frames, box))
+    rows += [[*cells, ""] for cells in peer_rows(args.models, frames, box[0])]
+    print(markdown(["One ship at 720p", *header], rows))
+    if args.real:
+        rows = list(real_rows(tracker, args.models, args.real))
+        print(markdown(["Real footage", *header, "NanoTrack's frames a second"], rows))
 
-    still, rows = args.output / "still", []
-    still.mkdir(exist_ok=True)
-    cv2.imwrite(str(still / "0.jpg"), frames[0])
-    print(
-        f"A single frame takes the command {command_seconds(still, box, args.output / 'track.csv'):.1f} s.\n"
-    )
+    rows = []
     for (size, ships), clip in clips.items():
         cells = siamol_row(f"{ships} at {size}", tracker, pixels(clip), boxes[size, ships])
         steps = follow(tracker, read_frames(clip), [Start(0, tuple(box)) for box in boxes[size, ships]])

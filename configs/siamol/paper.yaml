@@ -32,3 +32,5 @@ SIAMOL:
     LIKENESS: -10.0
     ON_COURSE: -10.0
     SIGHTINGS: 1
+  TRAIN:
+    PLAIN_LOSSES: true

@@ -85,9 +85,13 @@ class SiamRPN(nn.Module):
         shapes = self.cells.shapes(sizes, torch) if shapes is None else shapes
         outputs = self.head(template, features, shapes)
         shifts, growths, logits = outputs.float().permute(0, 2, 3, 4, 1).split(2, 4)
-        anchors = self.anchors[:, None, None] if self.anchors.numel() else sizes[:, None, None, None]
+        anchors = self.anchor_sizes(sizes)
         centres = self.cell_centres(outputs.shape[4]) + shifts * anchors
         return torch.cat([centres, growths.clamp(-4, 4).exp() * anchors], 4), logits
+
+    def anchor_sizes(self, sizes: Tensor) -> Tensor:
+        """Widths and heights that broadcast to (N, anchors, H, W, 2)."""
+        return self.anchors[:, None, None] if self.anchors.numel() else sizes[:, None, None, None]
 
     def cell_centres(self, side: int) -> Tensor:
         """The x and y, (side, side, 2), of a score map's cells."""

@@ -1,6 +1,7 @@
 """Short clips of one object. The RPN learns from clips of two views, and UpdateNet from longer ones."""
 
 from collections.abc import Iterator
+from itertools import count
 from typing import NamedTuple
 
 import numpy as np
@@ -35,13 +36,15 @@ class Clips(IterableDataset):
         self.painter = Painter(zoom, side, self.settings.SCALE_JITTER, self.settings.CACHED_IMAGES)
         self.shift: float = 8 if memory else self.settings.SHIFT
         self.negatives: float = 0 if memory else self.settings.NEGATIVE_PAIRS
+        self.share = 0, 1  # a process takes every Nth clip: its rank, and N
 
     def __iter__(self) -> Iterator[Clip]:
-        rng = np.random.default_rng(int(torch.randint(2**62, ())))
-        while True:
-            clip = self._clip(rng)
-            if clip.boxes[:, 2:].min() >= 6:
-                yield clip
+        seed = int(torch.randint(2**62, ()))
+        for number in count(*self.share):
+            rng = np.random.default_rng([seed, number])
+            while (clip := self._clip(rng)).boxes[:, 2:].min() < 6:
+                pass
+            yield clip
 
     def _clip(self, rng: np.random.Generator) -> Clip:
         track, kin = self.objects.draw(rng)

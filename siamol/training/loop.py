@@ -1,7 +1,7 @@
 """What training the RPN and training UpdateNet share: Detectron2's trainer, checkpoints and logs."""
 
 import logging
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -10,6 +10,7 @@ import torch
 from detectron2.config import CfgNode
 from detectron2.engine import SimpleTrainer, hooks
 from detectron2.solver import build_lr_scheduler
+from detectron2.utils import comm
 from detectron2.utils.events import CommonMetricPrinter, JSONWriter
 from torch import nn
 
@@ -18,6 +19,7 @@ from twin_det.files.errors import InputError
 from twin_det.files.outputs import check_output
 from twin_det.runtime.checkpoint import SafeCheckpointer
 from twin_det.runtime.device import device_name
+from twin_det.runtime.launch import Job, data_parallel, launch
 
 from ..config import check_settings, default_config
 from ..modeling import SiamRPN
@@ -37,16 +39,31 @@ def prepare(
     file: Path | None,
     overrides: Sequence[str],
 ) -> CfgNode:
-    """The config of a training run, with Detectron2's log sent to stderr."""
-    check_output(folder / RESULT, [weights] if weights else [])
+    """The config of a training run."""
+    check_output(folder / RESULT, filter(None, (weights, file)))
     cfg = default_config()
     cfg = load_config(cfg, weights, file, overrides) if weights else merge_config(cfg, file, overrides)
     cfg.DATASETS.TRAIN, cfg.OUTPUT_DIR = tuple(map(str, datasets)), str(folder)
     cfg.MODEL.WEIGHTS, cfg.MODEL.DEVICE = str(weights or cfg.MODEL.WEIGHTS), device or cfg.MODEL.DEVICE
     check_settings(cfg)
+    return cfg
+
+
+def train(part: Callable[[CfgNode, bool], None], cfg: CfgNode, resume: bool, processes: int = 1) -> Path:
+    """Train `part` in processes that share each batch, and return the path of the weights."""
+    if (batch := cfg.SOLVER.IMS_PER_BATCH) % processes:
+        raise InputError(
+            f"SOLVER.IMS_PER_BATCH: {processes} processes cannot share a batch of {batch} evenly"
+        )
+    launch(_process, Job(processes, device_name(cfg.MODEL.DEVICE)), part, cfg, resume)
+    return Path(cfg.OUTPUT_DIR, RESULT)
+
+
+def _process(part: Callable[[CfgNode, bool], None], cfg: CfgNode, resume: bool) -> None:
     logging.basicConfig(format="%(asctime)s %(message)s", datefmt="%X")
     logging.getLogger("detectron2.utils.events").setLevel(logging.INFO)
-    return cfg
+    logging.getLogger("detectron2.engine.train_loop").setLevel(logging.CRITICAL)  # it repeats what it raises
+    part(cfg, resume)
 
 
 def starting_network(cfg: CfgNode, resume: bool) -> SiamRPN:
@@ -59,8 +76,14 @@ def starting_network(cfg: CfgNode, resume: bool) -> SiamRPN:
     return network.to(device_name(cfg.MODEL.DEVICE), memory_format=torch.channels_last)  # type: ignore[call-overload]
 
 
-def fit(cfg: CfgNode, network: SiamRPN, objective: nn.Module, batches: Iterable[Any]) -> None:
-    """Minimise `objective`, which holds the parts of `network` that learn.
+def fit(
+    cfg: CfgNode,
+    network: SiamRPN,
+    objective: nn.Module,
+    batches: Iterable[Any],
+    idle: Iterable[nn.Parameter] = (),
+) -> None:
+    """Minimise `objective`, which holds the parts of `network` that learn, and the `idle` parameters.
 
     It goes on from the last checkpoint in OUTPUT_DIR, if there is one.
     """
@@ -68,17 +91,17 @@ def fit(cfg: CfgNode, network: SiamRPN, objective: nn.Module, batches: Iterable[
     folder.mkdir(parents=True, exist_ok=True)
     learning = [parameter for parameter in objective.parameters() if parameter.requires_grad]
     optimizer = torch.optim.AdamW(learning, solver.BASE_LR, weight_decay=solver.WEIGHT_DECAY, foreach=True)
-    trainer = SimpleTrainer(objective, batches, optimizer)
+    for parameter in idle:  # the processes would wait for its gradient
+        parameter.requires_grad_(False)
+    trainer = SimpleTrainer(data_parallel(objective), batches, optimizer)
     checkpointer = SafeCheckpointer(network, str(folder), network_config(cfg), KIND, trainer=trainer)
-    writers = [CommonMetricPrinter(solver.MAX_ITER), JSONWriter(str(folder / "metrics.json"))]
     trainer.register_hooks(
-        [
-            hooks.IterationTimer(),
-            hooks.LRScheduler(optimizer, build_lr_scheduler(cfg, optimizer)),
-            hooks.PeriodicCheckpointer(checkpointer, solver.CHECKPOINT_PERIOD, max_to_keep=2),
-            hooks.PeriodicWriter(writers, 100),
-        ]
+        [hooks.IterationTimer(), hooks.LRScheduler(optimizer, build_lr_scheduler(cfg, optimizer))]
     )
+    if comm.is_main_process():
+        writers = [CommonMetricPrinter(solver.MAX_ITER), JSONWriter(str(folder / "metrics.json"))]
+        saving = hooks.PeriodicCheckpointer(checkpointer, solver.CHECKPOINT_PERIOD, max_to_keep=2)
+        trainer.register_hooks([saving, hooks.PeriodicWriter(writers, 100)])
     start = 0
     if checkpointer.has_checkpoint():
         checkpointer.resume_or_load("")
@@ -87,11 +110,15 @@ def fit(cfg: CfgNode, network: SiamRPN, objective: nn.Module, batches: Iterable[
     try:
         trainer.train(start, solver.MAX_ITER)
     except FloatingPointError as error:
-        raise InputError(f"training diverged at step {trainer.iter}; lower SOLVER.BASE_LR") from error
+        raise InputError(
+            f"training diverged at step {trainer.iter}; start a new run with a lower SOLVER.BASE_LR"
+        ) from error
 
 
-def finish(cfg: CfgNode, network: SiamRPN, objects: Collection) -> Path:
-    """Write the weights file that users track with, and return its path."""
+def finish(cfg: CfgNode, network: SiamRPN, objects: Collection) -> None:
+    """Write the weights file that users track with."""
+    if not comm.is_main_process():
+        return
     network.eval()
     clips = Clips(cfg, objects, network.cells.zoom, side=cfg.SIAMOL.SEARCH.SIZE)
     calibration = []
@@ -100,6 +127,4 @@ def finish(cfg: CfgNode, network: SiamRPN, objects: Collection) -> Path:
         with torch.no_grad():
             template = network.template(network.neck(network.backbone(network.normalise(crop))), box)
         calibration.append(network.cells.inputs(clip.crops[1], template.cpu().numpy(), clip.sizes[1]))
-    path = Path(cfg.OUTPUT_DIR, RESULT)
-    save_network(path, network, cfg, calibration)
-    return path
+    save_network(Path(cfg.OUTPUT_DIR, RESULT), network, cfg, calibration)

@@ -1,9 +1,14 @@
 """The RPN's losses."""
 
+from functools import partial
+
 import torch
+from detectron2.modeling.sampling import subsample_labels
 from fvcore.nn import giou_loss
 from torch import Tensor
 from torch.nn import functional as F
+
+from ..geometry import iou
 
 _RADIUS = 0.45  # of the positive cells, as a share of the target's size
 
@@ -37,6 +42,38 @@ def rpn_losses(
         "loss_score": 4 * focal.sum() / max(len(pair), 1),
         "loss_box": (weights * (giou + 2 * error)).sum() / weights.sum().clamp(min=1),
         "loss_view": (view_error * same[pair]).sum() / max(len(pair), 1),
+    }
+
+
+def plain_losses(
+    boxes: Tensor,
+    logits: Tensor,
+    centres: Tensor,
+    truth: Tensor,
+    visible: Tensor,
+    same: Tensor,
+    sizes: Tensor,
+) -> dict[str, Tensor]:
+    """SiamRPN's: cross-entropy and smooth L1 on 64 anchors a pair, of which at most 16 are positive.
+
+    `sizes` are the anchors'. The rest is as for `rpn_losses`, and the share in view is learned as there.
+    """
+    anchors = torch.cat([part.expand_as(boxes[..., :2]) for part in (centres, sizes)], 4).flatten(1, 3)
+    overlaps = torch.from_numpy(iou(anchors.cpu().numpy(), truth[:, None].cpu().numpy())).to(truth)
+    overlaps *= (same & (visible > 0.5))[:, None]
+    labels = torch.where(overlaps > 0.6, 1, torch.where(overlaps < 0.3, 0, -1))
+    drawn = torch.zeros_like(labels, dtype=torch.bool)
+    for row, pair_labels in zip(drawn, labels, strict=True):
+        row[torch.cat(subsample_labels(pair_labels, 64, 0.25, 0))] = True
+    positive, (scores, in_view) = drawn & (labels == 1), logits.flatten(1, 3).unbind(2)
+    pair, found = positive.nonzero()[:, 0], boxes.flatten(1, 3)[positive]
+    shifts = (found[:, :2] - truth[pair, :2]) / anchors[positive][:, 2:]
+    errors = torch.cat([shifts, (found[:, 2:] / truth[pair, 2:]).log()], 1)
+    entropy, count = partial(F.binary_cross_entropy_with_logits, reduction="sum"), max(len(pair), 1)
+    return {
+        "loss_score": entropy(scores[drawn], labels[drawn].float()) / drawn.sum().clamp(min=1),
+        "loss_box": F.smooth_l1_loss(errors, torch.zeros_like(errors), reduction="sum", beta=1 / 9) / count,
+        "loss_view": entropy(in_view[positive], visible[pair]) / count,
     }
 
 

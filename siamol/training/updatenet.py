@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import torch
 from detectron2.config import CfgNode
+from detectron2.utils import comm
 from torch import Tensor, nn
 from torch.nn import functional as F
 
@@ -64,10 +65,11 @@ def roll_out(network: SiamRPN, clip: Recording, update: Update) -> list[Tensor]:
 
 def _batches(samples: list[Tensor], size: int) -> Iterator[Tensor]:
     while True:
-        yield torch.stack([samples[index] for index in torch.randint(len(samples), [size])]).float()
+        share = torch.randint(len(samples), [size])[comm.get_rank() :: comm.get_world_size()]
+        yield torch.stack([samples[index] for index in share]).float()
 
 
-def train_updatenet(cfg: CfgNode, resume: bool = False) -> Path:
+def train_updatenet(cfg: CfgNode, resume: bool = False) -> None:
     if is_hub_name(cfg.MODEL.WEIGHTS):
         raise InputError("UpdateNet learns on a trained RPN: name its file with --weights")
     network, settings = starting_network(cfg, resume).eval(), cfg.SIAMOL.TRAIN
@@ -97,4 +99,4 @@ def train_updatenet(cfg: CfgNode, resume: bool = False) -> Path:
             TemplateObjective(network.updatenet),
             _batches(samples, cfg.SOLVER.IMS_PER_BATCH),
         )
-    return finish(cfg, network, objects)
+    finish(cfg, network, objects)

@@ -45,13 +45,16 @@ class Outputs:
                 check_output(path, inputs)
 
     def open(self, stack: ExitStack, live: bool) -> list[Sink]:
-        """The files of a live source grow in place. Others appear when they are complete."""
+        """The table and video of a live source grow in place. Other files appear when they are complete."""
 
-        def place(path: Path) -> Path:
-            path.parent.mkdir(parents=True, exist_ok=True)
-            return path if live else stack.enter_context(atomic_output(path))
+        def place(path: Path | None, growing: bool) -> Path | None:
+            if path and not growing:
+                return stack.enter_context(atomic_output(path))
+            if path:
+                path.parent.mkdir(parents=True, exist_ok=True)
+            return path
 
-        table, video, plot = (path and place(path) for path in (self.table, self.video, self.plot))
+        table, video, plot = place(self.table, live), place(self.video, live), place(self.plot, False)
         writers = (
             table and table_writer(table),
             video and video_writer(video, self.lines, live),

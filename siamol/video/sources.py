@@ -10,6 +10,7 @@ from av.video.reformatter import VideoReformatter
 
 from twin_det.files.errors import InputError, blame
 from twin_det.files.images import list_images, read_image
+from twin_det.files.labels.records import child
 
 DEFAULT_FPS = 25.0
 
@@ -42,7 +43,7 @@ def read_frames(source: Path | Sequence[Path], fps: float | None = None) -> Fram
 
 def _pictures(folder: Path) -> list[Path]:
     """Those in the folder, or in its `img` folder as OTB and LaSOT have them."""
-    pictures = list_images(folder / "img" if (folder / "img").is_dir() else folder)
+    pictures = list_images(inner if (inner := child(folder, "img")) and inner.is_dir() else folder)
     if not pictures:
         raise InputError(f"{folder}: holds no pictures")
     return pictures

@@ -6,8 +6,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from twin_det.files.errors import InputError, blame
+from twin_det.files.text import split_fields, to_number
 
-from ..boxfiles import read_table, split_fields, to_number
+from ..boxfiles import read_table
 
 MAX_SHIPS = 64
 

@@ -25,13 +25,19 @@ def mot_row(frame: Frame, ship: int, estimate: Estimate) -> str:
 
 @contextmanager
 def table_writer(path: Path) -> Iterator[Sink]:
-    """Each frame's rows are in the file as soon as they are written."""
+    """Each frame's rows are in the file as soon as they are written: all of them, or on a full disk none."""
     mot = path.suffix.lower() == ".txt"
     row = mot_row if mot else csv_row
-    with path.open("w", encoding="utf-8", buffering=1) as file:
-        file.write("" if mot else "frame,time_s,id,x,y,w,h,score,state\n")
+    with path.open("wb", buffering=0) as file:
 
-        def write(frame: Frame, estimates: dict[int, Estimate]) -> None:
-            file.write("".join(row(frame, ship, estimate) for ship, estimate in estimates.items()))
+        def append(text: str) -> None:
+            end, data = file.tell(), text.encode()
+            try:
+                while data:
+                    data = data[file.write(data) :]
+            except OSError as error:
+                file.truncate(end)
+                raise OSError(error.errno, error.strerror, path.name) from error
 
-        yield write
+        append("" if mot else "frame,time_s,id,x,y,w,h,score,state\n")
+        yield lambda frame, estimates: append("".join(row(frame, *item) for item in estimates.items()))

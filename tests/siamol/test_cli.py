@@ -101,3 +101,13 @@ def test_the_demo_follows_its_ship_through_an_occlusion(tmp_path, crossing):
     rows = read(tmp_path / "track.csv")
     assert [state for state, _ in groupby(row["state"] for row in rows)] == ["visible", "occluded", "visible"]
     assert [float(rows[-1][key]) for key in "xywh"] == pytest.approx(crossing[-1].box, abs=10)
+
+
+def test_odd_names_and_a_config_by_name_work_anywhere(command, clip, first_box, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    source, outputs = shutil.copy(clip, "Łódź 船.MP4"), ["é 1/a.CSV", "é 1/100% b.MP4", "é 1/$c_.PNG"]
+    options = [f"--{name}={path}" for name, path in zip(("output", "video", "plot"), outputs, strict=True)]
+    assert command("track", source, "--box", first_box, "--config", "rpn_r18", *options) == 0
+    assert len(read(tmp_path / outputs[0])) == 20 and all(
+        (tmp_path / path).stat().st_size for path in outputs
+    )

@@ -23,6 +23,20 @@ def test_box_conversions_undo_each_other(box, other):
     assert window.to_frame(window.to_crop(box)) == pytest.approx(box, abs=1e-9)
 
 
+@given(boxes)
+def test_a_box_is_cut_to_its_part_in_the_frame_or_refused(box):
+    frame = np.array([0.0, 0, 300, 200])
+    try:
+        part = inside_frame(box, (200, 300))
+    except InputError:
+        assert iou(centred(box), centred(frame)) < 1e-9
+    else:
+        shared = part[2:].prod()
+        union = box[2:].prod() + frame[2:].prod() - shared
+        assert iou(centred(box), centred(frame)) == pytest.approx(shared / union, abs=1e-9)
+        assert inside_frame(part, (200, 300)) == pytest.approx(part)
+
+
 def test_zoom_without_stretch_is_siamrpns():
     assert Zoom(127, 0.5, 0)(np.array([100.0, 20])) == pytest.approx([np.sqrt(160 * 80) / 127] * 2)
 

@@ -1,8 +1,14 @@
 """Text files as people save them."""
 
+import csv
+import re
 from pathlib import Path
 
 from .errors import InputError
+
+SEPARATORS = ",;\t| "
+_COMMENT = re.compile(r"#(?!N/A|[A-Z/0]+[!?])")  # but not a spreadsheet's error, such as #DIV/0!
+_UNIT = re.compile(r"[\W_]+(m|metres|meters|px|pixels|deg|degrees|dd|wgs ?84)?\W*$")
 
 
 def text_lines(path: Path, strip: str = " \t,;") -> list[tuple[int, str]]:
@@ -12,4 +18,31 @@ def text_lines(path: Path, strip: str = " \t,;") -> list[tuple[int, str]]:
     except UnicodeError as error:
         raise InputError(f"{path}: not UTF-8 text; save it as UTF-8") from error
     stripped = (line.strip(strip) for line in lines)
-    return [(n, line) for n, line in enumerate(stripped, 1) if line and not line.startswith("#")]
+    return [(n, line) for n, line in enumerate(stripped, 1) if line and not _COMMENT.match(line)]
+
+
+def split_fields(line: str, separator: str | None = None) -> list[str]:
+    """A line's fields. Empty ones are kept only if the `separator` is known, from a header for instance.
+
+    Otherwise commas separate them, unless something else makes four or more: then they are decimal marks.
+    """
+    if separator:
+        return [
+            field.strip() for field in next(csv.reader([line], delimiter=separator, skipinitialspace=True))
+        ]
+    line = line.strip("()[] \t")
+    if '"' in line:
+        fields = [quoted or bare for quoted, bare in re.findall(r'"([^"]*)"|([^\s",;|]+)', line)]
+        return split_fields(fields[0]) if len(fields) == 1 else fields
+    fields = re.split(r"\s*,\s+|\s+,|,?[\s;|]+", line)
+    return fields if len(fields) > 3 else re.split(r"[\s,;|]+", line)
+
+
+def column_names(header: str, separator: str | None = None) -> list[str]:
+    """A header's fields in lower case, without their units."""
+    return [_UNIT.sub("", name.lower()) for name in split_fields(header, separator)]
+
+
+def to_number(field: str) -> float:
+    """A field's value. A comma in it is a decimal mark."""
+    return float(field.replace(",", ".").replace("\N{MINUS SIGN}", "-"))

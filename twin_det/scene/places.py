@@ -1,6 +1,5 @@
 """Reading the areas and points that users give us, in lon, lat."""
 
-import csv
 import re
 import warnings
 from pathlib import Path
@@ -12,12 +11,11 @@ from rasterio import features
 from rasterio.errors import NotGeoreferencedWarning, RasterioError
 
 from ..files.errors import InputError, blame
-from ..files.text import text_lines
+from ..files.text import SEPARATORS, column_names, split_fields, text_lines, to_number
 from .geo import WGS84, reproject
 
 DEFAULT_RADIUS_M = 100.0
 _VECTOR_SUFFIXES = (".geojson", ".json", ".gpkg", ".shp", ".kml", ".fgb")
-_UNIT = re.compile(r"[\W_]+(m|metres|meters|deg|degrees|dd|wgs ?84)?\W*$")
 _COLUMNS = {
     "lon": ("lon", "long", "lng", "longitude", "x"),
     "lat": ("lat", "latitude", "y"),
@@ -102,8 +100,8 @@ def _table(path: Path) -> np.ndarray:
     with blame(path, "not a readable table"):
         lines = text_lines(path, strip=" ")
     for position, (_, header) in enumerate(lines):
-        for separator in ",;\t| ":
-            names = [_UNIT.sub("", name.lower()) for name in _fields(header, separator)]
+        for separator in SEPARATORS:
+            names = column_names(header, separator)
             found = {
                 column: next((names.index(name) for name in spellings if name in names), None)
                 for column, spellings in _COLUMNS.items()
@@ -112,16 +110,12 @@ def _table(path: Path) -> np.ndarray:
                 if found["radius"] is None and any("radius" in name for name in names):
                     raise InputError(f"{path}: give the radius in metres, in a column named radius_m")
                 rows = [
-                    _row(path, n, _fields(line, separator), found, len(names))
+                    _row(path, n, split_fields(line, separator), found, len(names))
                     for n, line in lines[position + 1 :]
                     if line != header
                 ]
                 return np.array([row for row in rows if row]).reshape(-1, 3)
     raise InputError(f"{path}: needs a header that names the columns lon and lat")
-
-
-def _fields(line: str, separator: str) -> list[str]:
-    return [field.strip() for field in next(csv.reader([line], delimiter=separator, skipinitialspace=True))]
 
 
 def _row(
@@ -132,11 +126,8 @@ def _row(
     with blame(f"{path}, line {number}", "expected lon and lat in decimal degrees"):
         if any(fields[width:]):
             raise ValueError("it has more fields than the header")
-        lon, lat, radius = (
-            "" if i is None or i >= len(fields) else fields[i].replace(",", ".").replace("−", "-")
-            for i in columns.values()
-        )
-        row = [float(lon), float(lat), float(radius or DEFAULT_RADIUS_M)]
+        lon, lat, radius = ("" if i is None or i >= len(fields) else fields[i] for i in columns.values())
+        row = [to_number(lon), to_number(lat), to_number(radius) if radius else DEFAULT_RADIUS_M]
         if not (abs(row[0]) <= 360 and abs(row[1]) <= 90 and 0 <= row[2] < 1e6):
             raise ValueError(f"{row} is out of range")
     return row

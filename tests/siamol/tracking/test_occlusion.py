@@ -1,9 +1,12 @@
+import copy
+from itertools import pairwise
+
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from siamol.config import default_config
+from siamol.config import tracking_config
 from siamol.tracking.motion import Motion
 from siamol.tracking.occlusion import TableRule
 from siamol.tracking.redetection import Sweep
@@ -15,7 +18,7 @@ def states(rule, scores):
 
 
 def decline():
-    return make_rule(default_config().SIAMOL.OCCLUSION)
+    return make_rule(tracking_config().SIAMOL.OCCLUSION)
 
 
 def test_the_papers_table_row_by_row():
@@ -39,6 +42,25 @@ def test_hidden_frames_leave_the_usual_score_alone(scores):
     states(rule, [0.8] * 20)
     usual = rule.usual
     assert "v" not in states(rule, scores) and rule.usual == usual
+
+
+@given(st.lists(st.floats(0, 1), max_size=60))
+def test_a_decline_never_punishes_a_higher_score_or_learns_from_a_hidden_target(scores):
+    rule = decline()
+    for score in scores:
+        higher, usual = copy.copy(rule), rule.usual
+        rule.step(score)
+        higher.step(min(1, score + 0.1))
+        assert higher.visible >= rule.visible and 0 < rule.usual <= 1
+        assert rule.visible or (rule.usual == usual and not rule.clear(score))
+
+
+@given(st.lists(st.floats(0, 1), min_size=2, max_size=60))
+def test_the_table_hides_only_on_a_drop_and_recovers_only_on_a_high_rise(scores):
+    found = states(TableRule(0.6, 0.02), scores)
+    for (was, before), (now, score) in pairwise(zip(found, scores, strict=True)):
+        change = score - before
+        assert (now == "v") == (change >= -0.02 if was == "v" else change > 0 and score > 0.6)
 
 
 def test_motion_follows_a_line_and_not_a_shake():

@@ -1,4 +1,5 @@
 import json
+from functools import partial
 from itertools import islice
 
 import cv2
@@ -11,7 +12,7 @@ from siamol import SiamOL
 from siamol.config import default_config
 from siamol.geometry import Zoom, iou
 from siamol.training.clips import Clips
-from siamol.training.losses import rpn_losses
+from siamol.training.losses import plain_losses, rpn_losses
 from siamol.training.objects import Collection, read_tracks
 from siamol.weights import KIND, SHIPPED
 from twin_det.runtime.weights import load_weights, read_graph
@@ -58,7 +59,8 @@ def test_a_views_box_fits_the_object_in_it(stills):
         assert count > 1 and iou(boxes, clip.boxes[0]).max() > 0.8 and clip.visible[0] == 1
 
 
-def test_the_losses_want_a_peak_on_the_right_object_only():
+@pytest.mark.parametrize("kind", [rpn_losses, partial(plain_losses, sizes=torch.tensor([100.0, 20]))])
+def test_the_losses_want_a_peak_on_the_right_object_only(kind):
     cells = torch.arange(-40.0, 41, 8)
     centres = torch.stack(torch.meshgrid(cells, cells, indexing="xy"), 2)
     truth = torch.tensor([[8.0, 0, 100, 20]])
@@ -67,7 +69,7 @@ def test_the_losses_want_a_peak_on_the_right_object_only():
     peaked[0, 0, 5, 5:8] = 9
 
     def losses(boxes, logits, same):
-        return rpn_losses(boxes, logits, centres, truth, torch.ones(1), torch.tensor([same]))
+        return kind(boxes, logits, centres, truth, torch.ones(1), torch.tensor([same]))
 
     assert losses(boxes, peaked, True)["loss_score"] < losses(boxes, silent, True)["loss_score"]
     assert losses(boxes, peaked, False)["loss_score"] > 100 * losses(boxes, silent, False)["loss_score"]
@@ -116,6 +118,38 @@ def test_updatenet_trains_in_stages_and_leaves_the_rpn_alone(command, stills, ot
     )
     assert {key.split(".")[0] for key in before if not torch.equal(before[key], after[key])} == {"updatenet"}
     assert sorted(path.name for path in (tmp_path / "run").glob("stage*")) == ["stage1", "stage2", "stage3"]
+
+
+def changes(folder):
+    before, after = (load_weights(path, KIND).state for path in (SHIPPED, folder / "model_final.safetensors"))
+    return torch.cat([(after[key] - before[key]).flatten() for key in before if key.endswith("weight")])
+
+
+@pytest.mark.parametrize(("part", "stage", "likeness"), [("updatenet", "stage1", 0.999), ("rpn", "", 0.5)])
+def test_two_processes_learn_what_one_does(command, otb, tmp_path, part, stage, likeness):
+    """Both see the same batches. In the RPN each process has its own batch statistics and box noise."""
+    settings = options(
+        SOLVER__MAX_ITER=2,
+        SOLVER__IMS_PER_BATCH=8,
+        SOLVER__BASE_LR=0.0001,
+        SOLVER__WEIGHT_DECAY=0,
+        SIAMOL__TRAIN__CLIPS=2,
+        SIAMOL__TRAIN__CLIP_LENGTH=6,
+        SIAMOL__TRAIN__STAGES=1,
+    )
+    arguments = ["train", part, otb, "--weights", SHIPPED, *settings]
+    assert "evenly" in command(*arguments, "-o", tmp_path / "3", "--processes", 3)
+    for count in "12":
+        assert command(*arguments, "-o", tmp_path / count, "--processes", count) == 0
+    one, two = (changes(tmp_path / count / stage) for count in "12")
+    assert torch.cosine_similarity(one, two, 0) > likeness
+    assert (tmp_path / "2" / "siamol.safetensors").exists()
+
+
+def test_the_papers_losses_train(command, otb, tmp_path):
+    settings = ["--config", "paper", *options(SOLVER__MAX_ITER=2)]
+    assert command("train", "rpn", otb, "-o", tmp_path, "--weights", SHIPPED, *settings) == 0
+    assert 0 < changes(tmp_path).abs().max() < 0.1
 
 
 def test_a_missing_dataset_is_named(command, tmp_path):

@@ -2,6 +2,7 @@ import av
 import cv2
 import numpy as np
 import pytest
+from PIL import ExifTags, Image
 
 from siamol.video.sources import read_frames
 from twin_det.files.errors import InputError
@@ -47,3 +48,33 @@ def test_the_real_samples_have_a_frame_for_each_label(shared):
     folder = shared / "samples" / "video" / "tld_pedestrian2"
     times = [frame.time for frame in read_frames(folder / "pedestrian2.mpg")]
     assert len(times) == len((folder / "gt.txt").read_text().split()) and (np.diff(times) > 0).all()
+
+
+@pytest.mark.parametrize(
+    ("mode", "suffix"),
+    [("RGB", ".JPG"), ("CMYK", ".jpeg"), ("RGBA", ".png"), ("P", ".PNG"), ("LA", ".png"), ("RGB", ".Tiff")],
+)
+def test_frames_as_cameras_and_editors_save_them(tmp_path, mode, suffix):
+    pixels, tags = np.zeros((16, 32, 3), np.uint8), Image.Exif()
+    pixels[:, :8], tags[ExifTags.Base.Orientation] = 255, 6  # clockwise
+    (folder := tmp_path / "Łódź 船 100%" / "IMG").mkdir(parents=True)
+    Image.fromarray(pixels).convert(mode).save(folder / f"kép 1{suffix}", exif=tags)
+    (folder / f"._kép 1{suffix}").write_text("macOS leaves these")
+    (frame,) = read_frames(folder.parent)
+    assert frame.pixels.shape == (32, 16, 3) and frame.pixels[:6].min() > 230 > 25 > frame.pixels[10:].max()
+
+
+@pytest.mark.parametrize("layout", ["rgba", "pal8", "gray", "rgb48be"])
+def test_videos_with_alpha_a_palette_or_deep_pixels(tmp_path, layout):
+    pixels = np.zeros((16, 32, 3), np.uint8)
+    pixels[:, :8] = 255
+    picture = av.VideoFrame.from_ndarray(pixels, "rgb24")
+    if layout == "pal8":
+        picture = av.VideoFrame.from_ndarray(
+            (pixels[..., 0].copy(), np.arange(256, dtype=np.uint8).repeat(4).reshape(-1, 4)), layout
+        )
+    with av.open(f"file:{tmp_path}/rtsp: 船 %d.MOV", "w", format="mov") as video:
+        stream = video.add_stream("png", 25, width=32, height=16, pix_fmt=layout)
+        video.mux([*stream.encode(picture), *stream.encode()])
+    (frame,) = read_frames(tmp_path / "rtsp: 船 %d.MOV")
+    assert np.abs(frame.pixels.astype(int) - pixels).max() <= 2

@@ -8,7 +8,7 @@ import yaml
 
 from ..errors import InputError, blame
 from ..images import image_size, list_images
-from ..text import text_lines
+from ..text import split_fields, text_lines, to_number
 from .records import LabelSet, Record, annotation, child, record
 
 _SPLIT_NAMES = {"train": ("train",), "val": ("val", "valid", "test")}
@@ -91,10 +91,10 @@ def _label_file(image: Path) -> Path | None:
 def _objects(path: Path, size: tuple[int, int], classes: int) -> list[Record]:
     objects = []
     for position, (number, line) in enumerate(text_lines(path)):
-        if position == 0 and not re.search(r"\d[\s,;]+[\d.]", line):
+        if position == 0 and not re.search(r'\d["\s,;|]+[\d.]', line):
             continue  # a title or header
         with blame(f"{path}, line {number}", "expected class, x, y, w, h as shares of the image"):
-            category, *values = _numbers(line)
+            category, *values = map(to_number, split_fields(line))
             if not category.is_integer() or not 0 <= category < classes:
                 raise ValueError(f"class {category:g} is not one of 0 to {classes - 1}")
             if any(not -0.5 <= value <= 1.5 for value in values):
@@ -110,10 +110,3 @@ def _objects(path: Path, size: tuple[int, int], classes: int) -> list[Record]:
             else:
                 raise ValueError(f"got {len(values) + 1} numbers")
     return objects
-
-
-def _numbers(line: str) -> list[float]:
-    """Commas are decimal marks where something else separates the fields."""
-    fields = re.split(r",?[\s;|]+", line)
-    fields = [field.replace(",", ".") for field in fields] if len(fields) > 1 else line.split(",")
-    return [float(field.strip('"')) for field in fields]
