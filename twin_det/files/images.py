@@ -1,11 +1,12 @@
 """Finding and reading ordinary pictures."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
-from PIL import ExifTags, Image, ImageOps
+from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 
 from .errors import blame
 
@@ -33,18 +34,31 @@ def list_images(folder: Path, recursive: bool = False) -> list[Path]:
     return list_files(folder, IMAGE_SUFFIXES, recursive)
 
 
+@contextmanager
+def _opened(path: Path | str) -> Iterator[Image.Image]:
+    # Given a path, Pillow maps the file into memory, and scrambles a TIFF that is tagged as on its side.
+    with blame(path, "not a readable image", Image.DecompressionBombError), open(path, "rb") as file:
+        try:
+            yield Image.open(file)
+        except UnidentifiedImageError:
+            raise ValueError("its format is unknown") from None
+
+
 def read_image(path: Path | str) -> np.ndarray:
-    """A picture as H×W×3 uint8 RGB, upright. Deeper pixels are scaled so that the brightest is 255."""
-    with blame(path, "not a readable image", Image.DecompressionBombError), Image.open(path) as image:
+    """A picture as H×W×3 uint8 RGB, upright and on black. Deeper pixels are scaled to a brightest of 255."""
+    with _opened(path) as image:
         upright = ImageOps.exif_transpose(image)
         if upright.mode.startswith(("I", "F")):
             deep = np.nan_to_num(np.asarray(upright, np.float32)).clip(0)
             upright = Image.fromarray(np.rint(deep * (255 / (deep.max() or 1))).astype(np.uint8))
+        if upright.has_transparency_data:  # what lies under a transparent pixel is no part of the picture
+            upright = Image.alpha_composite(Image.new("RGBA", upright.size, "black"), upright.convert("RGBA"))
         return np.array(upright.convert("RGB"))
 
 
 def image_size(path: Path | str) -> tuple[int, int]:
     """The width and height that `read_image` would give, from the header alone."""
-    with blame(path, "not a readable image", Image.DecompressionBombError), Image.open(path) as image:
-        on_its_side = image.getexif().get(ExifTags.Base.Orientation, 1) > 4
+    with _opened(path) as image:
+        # Pillow gives a TIFF's size upright already.
+        on_its_side = image.format != "TIFF" and image.getexif().get(ExifTags.Base.Orientation, 1) > 4
         return (image.height, image.width) if on_its_side else image.size

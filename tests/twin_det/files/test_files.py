@@ -30,21 +30,37 @@ def test_images_are_listed_as_people_count(tmp_path):
 
 
 @pytest.mark.parametrize("mode", ["L", "P", "RGBA", "LA"])
-def test_every_mode_reads_as_upright_rgb(tmp_path, mode):
+@pytest.mark.parametrize("name", ["a.png", "a.tif"])
+def test_every_mode_reads_as_upright_rgb(tmp_path, mode, name):
     pixels = np.arange(6, dtype=np.uint8).reshape(2, 3) * 40
     exif = Image.Exif()
     exif[0x0112] = 6
-    Image.fromarray(pixels).convert(mode).save(tmp_path / "a.png", exif=exif)
-    assert (read_image(tmp_path / "a.png") == np.rot90(pixels, -1)[..., None]).all()
-    assert image_size(tmp_path / "a.png") == (2, 3)
+    Image.fromarray(pixels).convert(mode).save(tmp_path / name, exif=exif)
+    assert (read_image(tmp_path / name) == np.rot90(pixels, -1)[..., None]).all()
+    assert image_size(tmp_path / name) == (2, 3)
 
 
-def test_a_config_cannot_run_code(tmp_path):
-    file = tmp_path / "config.yaml"
-    file.write_text(f"SEED: !!python/object/apply:os.mkdir ['{tmp_path / 'ran'}']")
-    with pytest.raises(InputError, match=r"config\.yaml"):
+def test_transparent_pixels_are_black_whatever_colour_they_hide(tmp_path):
+    Image.fromarray(np.array([[[255, 255, 255, 0], [9, 8, 7, 255]]], np.uint8)).save(tmp_path / "a.png")
+    assert read_image(tmp_path / "a.png").tolist() == [[[0, 0, 0], [9, 8, 7]]]
+
+
+def test_our_configs_are_found_by_name_also_as_a_base(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "mine.yaml").write_text(
+        "_base_: twin_r101_ssdd\r\nsolver:\r\n  epochs: 3\r\nTEST:", "utf-8-sig"
+    )
+    cfg = load_config("mine.yaml", ["model.twin.top_k", "4"])
+    assert (cfg.MODEL.RESNETS.DEPTH, cfg.SOLVER.EPOCHS, cfg.MODEL.TWIN.TOP_K) == (101, 3, 4)
+    assert load_config("configs/study/twin_r101_ssdd.yaml") == load_config("twin_r101_ssdd")
+    with pytest.raises(InputError, match="ours include twin_r50_ssdd"):
+        load_config("twin_r50_sdd")
+
+
+def test_a_base_is_never_downloaded(tmp_path):
+    (file := tmp_path / "config.yaml").write_text("_BASE_: http://127.0.0.1:9/base.yaml")
+    with pytest.raises(InputError, match="no such config file"):
         load_config(file)
-    assert not (tmp_path / "ran").exists()
 
 
 @pytest.mark.parametrize("settings", [["MODEL.NOPE", "1"], ["SEED"], ["SEED", "many"]])

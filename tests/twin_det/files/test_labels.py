@@ -108,3 +108,15 @@ def test_bad_yolo_names_the_line_and_the_cause(tmp_path, text, cause):
     put(tmp_path / "a.png"), put(tmp_path / "classes.txt", "ship"), put(tmp_path / "a.txt", f"\n{text}")
     with pytest.raises(InputError, match=f"a.txt, line 2.*{cause}"):
         read_labels(tmp_path)
+
+
+def test_coco_numbers_saved_as_text_mean_the_same(tmp_path):
+    Image.new("L", (60, 50)).save(tmp_path / "a.png")
+    ship = {"image_id": "1", "category_id": "1", "bbox": ["1", "2", "3", "4"], "iscrowd": "0", "area": "9.5"}
+    images, categories = [{"id": "1", "file_name": "a.png"}], [{"id": "1", "name": " ship "}]
+    (file := tmp_path / "a.json").write_text(
+        json.dumps({"images": images, "categories": categories, "annotations": [ship]})
+    )
+    labels = read_labels(file)
+    [read] = labels.records[0]["annotations"]
+    assert (labels.classes, read["bbox"], read["iscrowd"], read["area"]) == (["ship"], [1, 2, 3, 4], 0, 9.5)

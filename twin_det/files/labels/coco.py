@@ -27,10 +27,14 @@ def read_coco(path: Path) -> LabelSet:
             for key, known in (("image_id", records), ("category_id", class_of)):
                 if item[key] not in known:
                     raise InputError(f"{path}: an annotation has {key} {item[key]!r}, which is not listed")
-            details = item.get("iscrowd"), item.get("area", 0), item.get("segmentation")
+            details = (
+                bool(float(item.get("iscrowd") or 0)),
+                float(item.get("area") or 0),
+                item.get("segmentation"),
+            )
             labelled = annotation(item["bbox"], class_of[item["category_id"]], *details)
             records[item["image_id"]]["annotations"].append(labelled)
-        return LabelSet(list(records.values()), [str(category["name"]) for category in categories])
+        return LabelSet(list(records.values()), [str(category["name"]).strip() for category in categories])
 
 
 def _image_folder(path: Path, names: list[str]) -> Path:
