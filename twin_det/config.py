@@ -28,6 +28,8 @@ def add_twin_config(cfg: CfgNode) -> None:
     # "aligned": the TOP_K that already predict it best, with their IoU as the score target (as in TOOD).
     twin.ASSIGNMENT = "iou"
     twin.TOP_K = 10
+    # After NMS, a box becomes the mean of the anchors' boxes whose IoU with it is above this. 0 turns it off.
+    twin.VOTE_OVERLAP = 0.0
 
     # Regression reverse convergence loss. A weight of 0 turns it off.
     twin.RRC = CfgNode()
@@ -66,6 +68,10 @@ def add_twin_config(cfg: CfgNode) -> None:
     sar.PREFER_CLUTTER = 0.0
     # Standard deviation of the logarithm of a piece's zoom.
     sar.SCALE_JITTER = 0.0
+    # Share of pieces that keep their own pixels: no zoom, and no resampling to soften the speckle.
+    sar.UNSCALED = 0.0
+    # Ships of other images that are tried for a place on each crop's empty water.
+    sar.PASTED_SHIPS = 0
     # Use all 8 flips and quarter turns, since radar images have no "up". False: INPUT.RANDOM_FLIP.
     sar.DIHEDRAL = False
     # Shares of images that get a random gain and gamma; extra speckle; coarser resolution; side lobes.
@@ -73,11 +79,13 @@ def add_twin_config(cfg: CfgNode) -> None:
     sar.SPECKLE = 0.0
     sar.BLUR = 0.0
     sar.SIDE_LOBES = 0.0
+    # The most ship lengths over which a side lobe fades to half.
+    sar.SIDE_LOBE_REACH = 0.45
     # How far right of and below its label a ship lies on average, in pixels. Flips and zooms keep this
     # habit of the labels, where they would otherwise turn it into noise.
     sar.LABEL_OFFSET = (0.0, 0.0)
 
-    # "SGD" or "AdamW".
+    # "SGD", "AdamW" or "Muon".
     cfg.SOLVER.OPTIMIZER = "SGD"
     # Length of training in passes over the data, and the epochs at which the rate falls. They apply while
     # SOLVER.MAX_ITER is -1 and SOLVER.STEPS is empty, as in this project's configs.

@@ -33,7 +33,9 @@ def load_model(path: Path) -> tuple[CfgNode, RetinaNet]:
 def compile_weights(path: Path, device: str) -> Network:
     _, model = load_model(path)
     example = _example(model)
-    return compile_network(DenseDetector(model), (example,), device, [(-1, example.shape[1], -1, -1)])
+    return compile_network(
+        DenseDetector(model, branches=True), (example,), device, [(-1, example.shape[1], -1, -1)]
+    )
 
 
 def add_int8_graph(path: Path, cfg: CfgNode, calibration: Sequence[np.ndarray]) -> None:
@@ -44,7 +46,9 @@ def add_int8_graph(path: Path, cfg: CfgNode, calibration: Sequence[np.ndarray]) 
     _, model = load_model(path)
     example = _example(model)
     inputs = [(image[None],) for image in calibration]
-    graph = to_graph(DenseDetector(model), (example,), [(-1, example.shape[1], -1, -1)], inputs)
+    graph = to_graph(
+        DenseDetector(model, branches=True), (example,), [(-1, example.shape[1], -1, -1)], inputs
+    )
     weights = load_weights(path, KIND)
     save_weights(path, weights.state, cfg, KIND, training=weights.training, graphs={GRAPH: graph})
 

@@ -7,12 +7,14 @@ import torch.nn.functional as F
 from detectron2.config import CfgNode, configurable
 from detectron2.modeling import META_ARCH_REGISTRY, RetinaNet
 from detectron2.structures import Boxes, ImageList, Instances
+from detectron2.utils import comm
 from detectron2.utils.events import get_event_storage
 from fvcore.nn import sigmoid_focal_loss, smooth_l1_loss
 from torch import Tensor
 from torchvision.ops import generalized_box_iou_loss
 
 from ..files.errors import InputError
+from ..runtime.boxes import vote
 from .assignment import Targets, assign_aligned
 from .head import TwinHead, choose_branch
 from .losses import DISTANCES, cml_loss, quality_focal_loss, rrc_loss
@@ -40,6 +42,7 @@ class TwinRetinaNet(RetinaNet):
         cml_weight: float = 1.0,
         cml_distance: str = "l1",
         cml_margin: float = 0.0,
+        vote_overlap: float = 0.0,
         **retinanet: Any,
     ) -> None:
         """`add_twin_config` explains these arguments. The rest are `RetinaNet`'s, with a `TwinHead`."""
@@ -54,6 +57,7 @@ class TwinRetinaNet(RetinaNet):
         self.cls_weight, self.box_weight, self.top_k = cls_weight, box_weight, top_k
         self.rrc_weight, self.rrc_eps = rrc_weight, rrc_eps
         self.cml_weight, self.cml_margin = cml_weight, cml_margin
+        self.vote_overlap = vote_overlap
 
     @classmethod
     def from_config(cls, cfg: CfgNode) -> dict[str, Any]:
@@ -74,6 +78,7 @@ class TwinRetinaNet(RetinaNet):
             "cml_weight": twin.CML.WEIGHT,
             "cml_distance": twin.CML.DISTANCE,
             "cml_margin": twin.CML.MARGIN,
+            "vote_overlap": twin.VOTE_OVERLAP,
         }
 
     def forward_training(
@@ -100,7 +105,13 @@ class TwinRetinaNet(RetinaNet):
             )
             losses = self._losses(logits[:, counted], deltas[:, positive], targets)
         get_event_storage().put_scalar("num_pos_anchors", len(image) / len(labels))
-        normalizer = self._ema_update("loss_normalizer", max(targets.weights.sum().item(), 1), 100)
+        # Counted over the whole batch, so that the number of processes does not change the gradient.
+        positives = targets.weights.sum()
+        if comm.get_world_size() > 1:
+            torch.distributed.all_reduce(positives)
+        normalizer = (
+            self._ema_update("loss_normalizer", max(positives.item(), 1), 100) / comm.get_world_size()
+        )
         return {name: loss / normalizer for name, loss in losses.items()}
 
     def _assign(
@@ -161,12 +172,20 @@ class TwinRetinaNet(RetinaNet):
     ) -> list[Instances]:
         anchors = self.anchor_generator(features)
         levels = [len(level) for level in anchors]
-        return [
-            self.inference_single_image(anchors, scores.split(levels), deltas.split(levels), size)
-            for scores, deltas, size in zip(
-                *self.merge_branches(predictions), images.image_sizes, strict=True
-            )
-        ]
+        results = []
+        for scores, deltas, size in zip(*self.merge_branches(predictions), images.image_sizes, strict=True):
+            found = self.inference_single_image(anchors, scores.split(levels), deltas.split(levels), size)
+            if self.vote_overlap:
+                boxes = self.box2box_transform.apply_deltas(deltas, Boxes.cat(anchors).tensor)
+                kept, classes, scores, boxes = (
+                    part.numpy(force=True)
+                    for part in (found.pred_boxes.tensor, found.pred_classes, scores, boxes)
+                )
+                found.pred_boxes = Boxes(
+                    deltas.new_tensor(vote(kept, classes, scores, boxes, self.vote_overlap))
+                )
+            results.append(found)
+        return results
 
 
 def _one_of(key: str, value: str, allowed: tuple[str, ...]) -> str:

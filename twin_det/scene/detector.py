@@ -1,11 +1,12 @@
 """`ShipDetector`."""
 
+import math
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import cv2
 import numpy as np
@@ -90,12 +91,13 @@ class ShipDetector:
             found = self._search(scene, progress or (lambda share: None))
             if scene.mask:
                 found = found[scene.mask.allows(found[:, :4])]
-            return Detections(self._ships(found, scene.geo), name, scene.width, scene.height, scene.masked)
+            ships = self._ships(found, scene.geo)
+            return Detections(ships, name, scene.width, scene.height, scene.masked, self.network.classes)
 
     __call__ = detect
 
     def _search(self, scene: "Picture | CalibratedScene", progress: Callable[[float], None]) -> np.ndarray:
-        """Rows of x1, y1, x2, y2, score, class and the hull's axis, in the scene's pixels."""
+        """Rows of x1, y1, x2, y2, score, class, uncertainty and the hull's axis, in the scene's pixels."""
         if scene.geo:
             zoom = (scene.geo.pixel_m / scene.geo.pixel_m.clip(*_PIXEL_RANGE_M)).clip(*_ZOOM_RANGE)
         else:
@@ -113,7 +115,7 @@ class ShipDetector:
                 for tile in tiles:
                     found[tile.place] = _in_scene(tile, results, scene.geo)
                 progress((row + 1) / len(rows))
-        return merge(found) if found else np.empty((0, 8))
+        return merge(found) if found else np.empty((0, 9))
 
     def _tiles(
         self, scene: "Picture | CalibratedScene", zoom: np.ndarray, rows: list[Span], row: int
@@ -121,6 +123,7 @@ class ShipDetector:
         """The tiles of one row in which there is something to look at."""
         down, columns = rows[row], spans(scene.width, zoom[0])
         strip = scene.rows(down.start, down.stop)
+        strip = _grey(strip) if self.network.grey else strip
         # A model that sees colour may know objects that are not bright, so it gets all of a small picture.
         screened = not self.exhaustive and (
             self.network.grey or len(rows) * len(columns) > 1 or bool(scene.geo)
@@ -146,18 +149,18 @@ class ShipDetector:
         return tiles
 
     def _ships(self, found: np.ndarray, geo: "Georeference | None") -> list[Ship]:
-        corners, sizes, axes = found[:, :2], found[:, 2:4] - found[:, :2], found[:, 6:]
-        places: list[list[float]] = [[]] * len(found)
+        corners, sizes, axes = found[:, :2], found[:, 2:4] - found[:, :2], found[:, 7:]
+        places: list[list[Any]] = [[None] * 4] * len(found)
         if geo and len(found):
             centres = corners + sizes / 2
             length, bearing = geo.measure(centres - axes / 2, centres + axes / 2)
             places = np.column_stack([geo.lonlat(centres), length, bearing % 180]).tolist()
-        return [
-            Ship(x, y, w, h, score, self.network.classes[int(label)], *place)
-            for (x, y, w, h, score, label), place in zip(
-                np.column_stack([corners, sizes, found[:, 4:6]]).tolist(), places, strict=True
-            )
-        ]
+        ships = []
+        for row, place in zip(np.column_stack([corners, sizes, found[:, 4:7]]).tolist(), places, strict=True):
+            *box_and_score, label, apart = row
+            fields = *box_and_score, self.network.classes[int(label)], *place
+            ships.append(Ship(*fields, None if math.isnan(apart) else apart))
+        return ships
 
 
 def _grey(pixels: np.ndarray) -> np.ndarray:
@@ -177,7 +180,7 @@ def _zoomed(pixels: np.ndarray, zoom: np.ndarray) -> tuple[np.ndarray, np.ndarra
 
 def _in_scene(tile: _Tile, results: Iterator[np.ndarray], geo: "Georeference | None") -> np.ndarray:
     """Takes the tile's windows from `results`, and returns the ships that it owns."""
-    found = np.concatenate([next(results) + np.array([x, y, x, y, 0, 0]) for x, y, _, _ in tile.windows])
+    found = np.concatenate([next(results) + np.array([x, y, x, y, 0, 0, 0]) for x, y, _, _ in tile.windows])
     origin = np.tile([tile.across.start, tile.down.start], 2)
     limit = np.tile([tile.across.stop, tile.down.stop], 2)
     zoom = np.tile(tile.zoom, 2)

@@ -4,15 +4,14 @@ from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 
-import cv2
 import numpy as np
 
 from ..files.errors import blame
+from ..runtime.boxes import VOTING_SCORE, iou, suppress, vote
 from ..runtime.compiled import Network, OpenVinoNetwork
 from ..runtime.device import device_name
 from ..runtime.weights import read_config, read_graph
 from ..weights import GRAPH, KIND, SHIPPED
-from .tiling import suppress
 
 _BATCH_PIXELS = {"cpu": 2**16, "cuda": 2**23}  # the CPU is fastest while a batch stays in its cache
 _LOWEST_SCORE = 0.001  # below this every anchor is a detection
@@ -26,6 +25,7 @@ class ShipNetwork:
             self.classes: list[str] = config["MODEL"]["CLASS_NAMES"]
             self.default_threshold: float = config["TEST"]["THRESHOLD"]
             self._overlap: float = config["MODEL"]["RETINANET"]["NMS_THRESH_TEST"]
+            self._vote_overlap: float = config["MODEL"]["TWIN"].get("VOTE_OVERLAP", 0.0)
             self._format: str = config["INPUT"]["FORMAT"]
             self._sides: tuple[int, int] = config["INPUT"]["MIN_SIZE_TEST"], config["INPUT"]["MAX_SIZE_TEST"]
         self.grey = self._format == "L"
@@ -49,7 +49,10 @@ class ShipNetwork:
         return min(short / min(width, height), long / max(width, height))
 
     def find(self, windows: Sequence[np.ndarray], threshold: float) -> list[np.ndarray]:
-        """For each grey or RGB window, rows of x1, y1, x2, y2, score, class. Equal sizes share a batch."""
+        """For each window, rows of x1, y1, x2, y2, score, class, uncertainty. Equal sizes share a batch.
+
+        Windows are grey, or RGB for a model that sees colour.
+        """
         by_shape = defaultdict(list)
         for number, window in enumerate(windows):
             by_shape[window.shape[:2]].append(number)
@@ -59,15 +62,22 @@ class ShipNetwork:
             for batch in (numbers[start : start + size] for start in range(0, len(numbers), size)):
                 outputs = self._run(np.stack([self._channels(windows[number]) for number in batch]))
                 for number, scores, boxes in zip(batch, *outputs, strict=True):
-                    anchors, classes = np.nonzero(scores >= max(threshold, _LOWEST_SCORE))
-                    scores, boxes = scores[anchors, classes], boxes[anchors]
-                    kept = suppress(boxes, scores, classes, self._overlap)
-                    found[number] = np.column_stack([boxes, scores, classes])[kept]
+                    found[number] = self._ships(scores, boxes, max(threshold, _LOWEST_SCORE))
         return [found[number] for number in range(len(windows))]
+
+    def _ships(self, scores: np.ndarray, boxes: np.ndarray, threshold: float) -> np.ndarray:
+        likely = np.flatnonzero(scores.max(1) >= min(threshold, VOTING_SCORE))
+        scores, boxes = scores[likely], boxes[likely]
+        twin = boxes.shape[1] > 4
+        apart = 1 - iou(boxes[:, 4:8], boxes[:, 8:]) if twin else np.full(len(boxes), np.nan)
+        values = np.column_stack([boxes[:, :4], apart])
+        anchors, classes = np.nonzero(scores >= threshold)
+        kept = suppress(values[anchors], scores[anchors, classes], classes, self._overlap)
+        anchors, classes = anchors[kept], classes[kept]
+        values = vote(values[anchors], classes, scores, values, self._vote_overlap)
+        return np.column_stack([values[:, :4], scores[anchors, classes], classes, values[:, 4]])
 
     def _channels(self, window: np.ndarray) -> np.ndarray:
         if window.ndim == 2:
             return np.repeat(window[None], 1 if self.grey else 3, axis=0)
-        if self.grey:
-            return cv2.cvtColor(window, cv2.COLOR_RGB2GRAY)[None]
         return (window if self._format == "RGB" else window[..., ::-1]).transpose(2, 0, 1)

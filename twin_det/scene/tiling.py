@@ -2,8 +2,9 @@
 
 from dataclasses import dataclass
 
-import cv2
 import numpy as np
+
+from ..runtime.boxes import area, shared_area
 
 # In the network's pixels. A ship up to twice MARGIN long lies whole in the tile that owns its centre.
 CORE, MARGIN = 1088, 128
@@ -42,13 +43,6 @@ def owned(boxes: np.ndarray, across: Span, down: Span) -> np.ndarray:
     return (across.core_start <= x) & (x <= across.core_stop) & (down.core_start <= y) & (y <= down.core_stop)
 
 
-def suppress(boxes: np.ndarray, scores: np.ndarray, classes: np.ndarray, overlap: float) -> np.ndarray:
-    """Non-maximum suppression within each class: the indices of the boxes to keep, best first."""
-    xywh = np.column_stack([boxes[:, :2], boxes[:, 2:4] - boxes[:, :2]]).astype(float)
-    kept = cv2.dnn.NMSBoxesBatched(xywh, scores, classes.astype(np.int32), 0, overlap)  # type: ignore[arg-type]
-    return np.asarray(kept, int).reshape(-1)
-
-
 def merge(tiles: dict[tuple[int, int], np.ndarray]) -> np.ndarray:
     """One array from those of the tiles by row and column, best first, with each seam's ships once.
 
@@ -60,7 +54,7 @@ def merge(tiles: dict[tuple[int, int], np.ndarray]) -> np.ndarray:
         for place in ((row, column + 1), (row + 1, column - 1), (row + 1, column), (row + 1, column + 1)):
             for i, j in _same_ships(ours, theirs := tiles.get(place, ours[:0])):
                 if keep[row, column][i] and keep[place][j]:
-                    ratio = _area(ours[i]) / _area(theirs[j])
+                    ratio = area(ours[i]) / area(theirs[j])
                     ours_wins = ours[i, 4] >= theirs[j, 4] if 2 / 3 < ratio < 3 / 2 else ratio > 1
                     keep[row, column][i], keep[place][j] = ours_wins, not ours_wins
     found = np.concatenate([tiles[place][kept] for place, kept in keep.items()])
@@ -75,11 +69,7 @@ def _same_ships(ours: np.ndarray, theirs: np.ndarray) -> list[tuple[int, int]]:
         ((ours[:, 2:4] > theirs[:, :2].min(0)) & (ours[:, :2] < theirs[:, 2:4].max(0))).all(1)
     )
     a, b = ours[near, None], theirs[None]
-    shared = (np.minimum(a[..., 2:4], b[..., 2:4]) - np.maximum(a[..., :2], b[..., :2])).clip(0).prod(-1)
-    i, j = np.nonzero((shared > 0.6 * np.minimum(_area(a), _area(b))) & (a[..., 5] == b[..., 5]))
-    order = np.argsort(-(shared / np.maximum(_area(a), _area(b)))[i, j], kind="stable")
+    shared = shared_area(a, b)
+    i, j = np.nonzero((shared > 0.6 * np.minimum(area(a), area(b))) & (a[..., 5] == b[..., 5]))
+    order = np.argsort(-(shared / np.maximum(area(a), area(b)))[i, j], kind="stable")
     return list(zip(near[i[order]], j[order], strict=True))
-
-
-def _area(boxes: np.ndarray) -> np.ndarray:
-    return np.asarray((boxes[..., 2] - boxes[..., 0]) * (boxes[..., 3] - boxes[..., 1]))

@@ -1,6 +1,7 @@
 """Detections as CSV, COCO JSON, GeoJSON or GeoPackage."""
 
 import csv
+import io
 import json
 from collections.abc import Callable, Sequence
 from pathlib import Path
@@ -22,6 +23,7 @@ _DECIMALS = {
     "lat": 6,
     "length_m": 1,
     "orientation_deg": 1,
+    "uncertainty": 4,
 }
 Writer = Callable[[Path, Sequence[Detections], Sequence[str]], None]
 
@@ -114,8 +116,9 @@ def _geopackage(path: Path, results: Sequence[Detections], classes: Sequence[str
     columns = [
         np.array([row[name] for row in rows], float if name in _DECIMALS else object) for name in names
     ]
+    package = io.BytesIO()  # GDAL would report a full disk as a failed query
     pyogrio.raw.write(
-        path,
+        package,
         np.array(points, object),
         columns,
         names,
@@ -124,6 +127,7 @@ def _geopackage(path: Path, results: Sequence[Detections], classes: Sequence[str
         geometry_type="Point",
         crs="EPSG:4326",
     )
+    path.write_bytes(package.getvalue())
 
 
 _WRITERS: dict[str, Writer] = {".csv": _csv, ".json": _coco, ".geojson": _geojson, ".gpkg": _geopackage}

@@ -9,6 +9,7 @@ from torch.testing import assert_close
 
 from twin_det.config import load_config
 from twin_det.deploy import export_onnx
+from twin_det.engine.evaluation import evaluate
 from twin_det.modeling.dense import DenseDetector
 from twin_det.modeling.foveabox import SideDistances
 from twin_det.modeling.pisa import importance
@@ -40,8 +41,8 @@ def losses_of(model, *boxes):
 
 
 @pytest.mark.parametrize("name", FILES)
-def test_every_config_builds_trains_and_has_a_dense_form_that_agrees(name):
-    _, model = build(name)
+def test_every_config_builds_trains_evaluates_and_exports(name, generated, tmp_path):
+    cfg, model = build(name)
     losses = losses_of(model, (10, 12, 46, 46))
     sum(losses.values()).backward()
     assert all(loss.isfinite() for loss in losses.values())
@@ -50,11 +51,10 @@ def test_every_config_builds_trains_and_has_a_dense_form_that_agrees(name):
     with torch.no_grad():
         best = model.eval()([{"image": image}])[0]["instances"].scores[0]
         assert_close(DenseDetector(model)(image[None])[0].max(), best)
-
-
-@pytest.mark.parametrize("name", ["retinanet_r50_ssdd", "twin_foveabox_r50_hrsid", "pisa_r50_hrsid"])
-def test_each_architecture_exports(name, tmp_path):
-    cfg, model = build(name)
+    cfg.OUTPUT_DIR, cfg.DATASETS.TEST = str(tmp_path), [str(generated / "val.json")]
+    cfg.INPUT.MIN_SIZE_TEST, model.test_topk_candidates = 64, 10
+    [results] = evaluate(cfg, model).values()
+    assert 0 <= results["bbox"]["AP"] <= 100
     save_weights(tmp_path / "w", model.state_dict(), cfg, KIND)
     assert export_onnx(tmp_path / "w", tmp_path / "w.onnx") < 1e-3
 

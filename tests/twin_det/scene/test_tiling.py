@@ -3,9 +3,11 @@ from itertools import pairwise
 import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
+from pycocotools.mask import iou
 
+from twin_det.runtime.boxes import VOTING_SCORE, suppress, vote
 from twin_det.scene.screening import STRIDE, bright_cells, windows_around
-from twin_det.scene.tiling import MARGIN, TILE, merge, owned, spans, suppress
+from twin_det.scene.tiling import MARGIN, TILE, merge, owned, spans
 from twin_det.simulate import SimulatedShip, simulated_picture
 
 
@@ -58,3 +60,18 @@ def test_screening_passes_a_faint_boat_and_little_empty_sea():
     cells = bright_cells(simulated_picture([boat], 1024, 1024))
     assert cells[300 // STRIDE, 500 // STRIDE] and cells.mean() < 0.01
     assert not bright_cells(np.zeros((64, 64), np.uint8)).any()
+
+
+@given(st.integers(0, 10_000), st.floats(0.3, 0.9))
+def test_voting_is_the_weighted_mean_over_all_pairs(seed, overlap):
+    rng = np.random.default_rng(seed)
+    corners, sizes = rng.uniform(0, 30, (200, 2)), rng.uniform(10, 50, (200, 2))
+    values, scores = np.column_stack([corners, corners + sizes, rng.random(200)]), rng.random((200, 2))
+    scores[:20] += VOTING_SCORE
+    classes = rng.integers(2, size=20)
+    xywh = np.hstack([corners, sizes])
+    say = (iou(xywh[:20], xywh, [0] * 200) > overlap) * ((scores >= VOTING_SCORE) * scores**2).T[classes]
+    np.testing.assert_allclose(
+        vote(values[:20], classes, scores, values, overlap), say @ values / say.sum(1)[:, None]
+    )
+    assert (vote(values[:20], classes, scores, values, 0) == values[:20]).all()
