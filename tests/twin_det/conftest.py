@@ -1,4 +1,7 @@
 import json
+import subprocess
+import sys
+import time
 from pathlib import Path
 
 import cv2
@@ -68,3 +71,61 @@ def hits():
         return [int((np.hypot(*(centres - (s.x, s.y)).T) < s.length / 2).sum()) for s in ships]
 
     return count
+
+
+@pytest.fixture(scope="session")
+def tiny_run(generated):
+    """Settings for a few steps on the generated dataset, from random weights."""
+    return [
+        *("MODEL.WEIGHTS", "", "MODEL.DEVICE", "cpu"),
+        *("DATASETS.TRAIN", repr([str(generated / "train.json")])),
+        *("DATASETS.TEST", repr([str(generated / "val.json")])),
+        *("INPUT.SAR.CROP_SIZE", "96", "INPUT.SAR.MOSAIC", "0.0", "MODEL.BACKBONE.FREEZE_AT", "0"),
+        *("TEST.INT8_EXAMPLES", "0", "SOLVER.MAX_ITER", "6"),
+    ]
+
+
+@pytest.fixture
+def archive(tmp_path, monkeypatch):
+    """A folder `archive` of 24 pictures with two ships each, in the working directory."""
+    monkeypatch.chdir(tmp_path)
+    Path("archive").mkdir()
+    for seed in range(24):
+        ships = scatter_ships(320, 320, 2, seed, lengths=(20, 40))
+        cv2.imwrite(f"archive/{seed}.png", simulated_picture(ships, 320, 320, seed))
+    return Path("archive")
+
+
+@pytest.fixture(scope="session")
+def spawn():
+    """Starts `twin-det` in a process of its own, after the Python statements in `before`."""
+
+    def start(*arguments, before=""):
+        program = f"{before}\nfrom twin_det.cli import main\nmain()"
+        command = [sys.executable, "-c", program, *map(str, arguments)]
+        return subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True)
+
+    return start
+
+
+@pytest.fixture(scope="session")
+def finish(spawn):
+    """Runs `twin-det` so, and returns its exit status and what it wrote to stderr."""
+
+    def call(*arguments, before=""):
+        process = spawn(*arguments, before=before)
+        message = process.communicate(timeout=300)[1]
+        return process.returncode, message
+
+    return call
+
+
+@pytest.fixture(scope="session")
+def wait_for():
+    def wait(condition, process):
+        while not (found := condition()) and process.poll() is None:
+            time.sleep(0.002)
+        assert found, process.stderr.read()
+        return found
+
+    return wait

@@ -15,6 +15,8 @@ from ..files.labels.records import Record
 from . import radar
 
 _MIN_VISIBLE = 0.25  # a ship with a smaller share of its box inside a crop loses its label
+_PASTE_MARGIN = 8  # pixels around a pasted ship, over which its echo fades out
+_OPEN_WATER, _DARK = 10, 40  # the most clutter in a pasted ship's image, and the brightest water it lands on
 _CACHE_PIXELS = 400_000_000  # a training set smaller than this is decoded only once
 
 
@@ -44,6 +46,8 @@ class SarMapper:
 
     def __call__(self, index: int, rng: Generator) -> dict[str, Any]:
         image, objects = self._crop(index, rng) if self.sar.CROP_SIZE else self._whole(index, rng)
+        for _ in range(self.sar.PASTED_SHIPS):
+            objects = self._paste(image, objects, rng)
         instances = Instances(image.shape[:2])
         instances.gt_boxes = Boxes(torch.from_numpy(objects[:, :4] - np.tile(self.sar.LABEL_OFFSET, 2)))
         instances.gt_classes = torch.from_numpy(objects[:, 4]).long()
@@ -79,7 +83,8 @@ class SarMapper:
         if rng.random() < self.sar.PREFER_CLUTTER:
             index = max(index, *rng.integers(len(self.records), size=3).tolist(), key=self._clutter)
         spread = self.sar.SCALE_JITTER * rng.normal(size=3).clip(-2.5, 2.5)
-        linear = self._turn(rng) * np.exp(spread[0] + spread[1:] / 4)
+        unscaled = self.sar.UNSCALED and rng.random() < self.sar.UNSCALED
+        linear = self._turn(rng) * (1 if unscaled else np.exp(spread[0] + spread[1:] / 4))
         extent = np.abs(np.linalg.inv(linear)) @ size  # of the piece, in the source's pixels
         whole = np.array([self.records[index]["width"], self.records[index]["height"]])
         ships = self._objects(index)
@@ -90,7 +95,35 @@ class SarMapper:
         else:
             centre = whole * rng.random(2)
         margin = np.minimum(extent, whole) / 2
-        return self._warp(index, linear, centre.clip(margin, whole - margin), size, rng)
+        centre = centre.clip(margin, whole - margin)
+        return self._warp(
+            index, linear, np.rint(centre - extent / 2) + extent / 2 if unscaled else centre, size, rng
+        )
+
+    def _paste(self, image: np.ndarray, objects: np.ndarray, rng: Generator) -> np.ndarray:
+        """Adds a lone ship of open water to `image`, if the place drawn for it is free and dark."""
+        index = int(rng.integers(len(self.records)))
+        ships = self._objects(index)
+        if not len(ships) or self._clutter(index) > _OPEN_WATER:
+            return objects
+        ship = rng.choice(ships)
+        corner = np.floor(ship[:2]) - _PASTE_MARGIN
+        extent = np.ceil(ship[2:4]) + _PASTE_MARGIN - corner
+        turn = self._turn(rng)
+        size = (np.abs(turn) @ extent).astype(int)
+        room = np.array(image.shape[1::-1]) - size
+        if (room <= 0).any():
+            return objects
+        x, y = place = rng.integers(room)
+        water = image[y : y + size[1], x : x + size[0]]
+        taken = ((objects[:, :2] < place + size) & (objects[:, 2:4] > place)).all(1).any()
+        if taken or water.mean() > _DARK:
+            return objects
+        patch, found = self._warp(index, turn, corner + extent / 2, size, rng)
+        if patch[[0, -1]].mean() > 2 * _DARK:  # little of the ship would stand above so bright a sea
+            return objects
+        water[:] = radar.add_echo(water, patch, _PASTE_MARGIN)
+        return np.vstack([objects, found + np.array([x, y, x, y, 0])])
 
     def _turn(self, rng: Generator) -> np.ndarray:
         if self.sar.DIHEDRAL:
@@ -120,7 +153,7 @@ class SarMapper:
     def _other_radar(self, image: np.ndarray, boxes: np.ndarray, rng: Generator) -> np.ndarray:
         amplitude = image.astype(np.float32)
         if rng.random() < self.sar.SIDE_LOBES:
-            amplitude = radar.side_lobes(amplitude, boxes, rng)
+            amplitude = radar.side_lobes(amplitude, boxes, self.sar.SIDE_LOBE_REACH, rng)
         for share, change in (
             (self.sar.BLUR, radar.blur),
             (self.sar.SPECKLE, radar.speckle),

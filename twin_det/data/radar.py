@@ -27,7 +27,7 @@ def blur(image: np.ndarray, rng: Generator) -> np.ndarray:
     return cv2.GaussianBlur(image, (0, 0), sigmaX=across, sigmaY=down).reshape(image.shape)
 
 
-def side_lobes(image: np.ndarray, boxes: np.ndarray, rng: Generator) -> np.ndarray:
+def side_lobes(image: np.ndarray, boxes: np.ndarray, longest: float, rng: Generator) -> np.ndarray:
     """The rippled cross that a strong reflector throws along range and azimuth, on some of the ships."""
     rows, columns = np.ogrid[: image.shape[0], : image.shape[1]]
     angle = rng.normal(0, 0.15)
@@ -43,8 +43,17 @@ def side_lobes(image: np.ndarray, boxes: np.ndarray, rng: Generator) -> np.ndarr
         along, across = np.abs(dx * cos + dy * sin), np.abs(dy * cos - dx * sin)
         width, period = rng.uniform(0.6, 1.6), rng.uniform(1.5, 4)
         for length, side in ((along, across), (across, along)):
-            reach = rng.uniform(0.05, 0.45) * max(hull.shape)
+            reach = rng.uniform(0.05, longest) * max(hull.shape)
             ripple = 0.75 + 0.25 * np.cos(length * (np.pi / period))
             arm = 300 * reach / (reach + length) * ripple * np.exp(-(np.minimum(side / width, 6) ** 2) / 2)
             image = np.hypot(image, arm[..., None])
     return image
+
+
+def add_echo(water: np.ndarray, patch: np.ndarray, margin: int) -> np.ndarray:
+    """`water` plus the power that `patch` has above its own sea, which its border shows."""
+    rows, columns = (np.minimum(np.arange(n), np.arange(n)[::-1]) / margin for n in patch.shape[:2])
+    fade = np.minimum.outer(rows, columns).clip(max=1)[..., None]
+    power = patch.astype(np.float32) ** 2
+    echo = (power - 2 * power[fade[..., 0] == 0].mean()).clip(0) * fade**2
+    return np.sqrt(water.astype(np.float32) ** 2 + echo).clip(max=255).round()

@@ -8,7 +8,7 @@ from typing import Any
 
 import torch
 from detectron2.config import CfgNode
-from detectron2.engine import DefaultTrainer, HookBase, TrainerBase, hooks
+from detectron2.engine import DefaultTrainer, HookBase, SimpleTrainer, TrainerBase, hooks
 from detectron2.modeling import build_model
 from detectron2.solver import get_default_optimizer_params
 from detectron2.solver.build import maybe_add_gradient_clipping
@@ -16,26 +16,35 @@ from detectron2.utils import comm
 from torch import nn
 
 from ..data import build_train_loader
-from ..files.config import merge_config
 from ..files.errors import InputError
 from ..files.labels.records import Record
 from ..runtime.checkpoint import SafeCheckpointer
 from ..runtime.device import fast_half_precision
+from ..runtime.launch import data_parallel
 from ..weights import KIND
 from .averaging import WeightAverage
 from .evaluation import evaluate
+from .muon import Muon
 
 
 class Trainer(DefaultTrainer):
     """Detectron2's trainer, with mixed precision on the CPU too and a resume that changes nothing."""
 
     def __init__(self, cfg: CfgNode, records: list[Record]) -> None:
-        self.records, self.stored_config = records, cfg
+        # DefaultTrainer's own constructor needs CUDA for mixed precision and for several processes.
+        TrainerBase.__init__(self)
+        self.cfg = cfg = self.auto_scale_workers(cfg, comm.get_world_size())
+        self.records, self.start_iter, self.max_iter = records, 0, cfg.SOLVER.MAX_ITER
         self.results: dict[str, Any] = {}
+        model = self.build_model(cfg)
+        optimizer = self.build_optimizer(cfg, model)
+        self._trainer = SimpleTrainer(data_parallel(model), self.build_train_loader(cfg), optimizer)
+        self.scheduler = self.build_lr_scheduler(cfg, optimizer)
+        self.checkpointer = SafeCheckpointer(model, cfg.OUTPUT_DIR, cfg, KIND, trainer=weakref.proxy(self))
+        self.average = WeightAverage(model, cfg.SOLVER.AVERAGE_DECAY) if cfg.SOLVER.AVERAGE_DECAY else None
+        self.register_hooks(self.build_hooks())
         device = torch.device(cfg.MODEL.DEVICE)
         half = fast_half_precision(device) if cfg.SOLVER.AMP.ENABLED else None
-        # `run_step` does the mixed precision, because Detectron2's own needs CUDA.
-        super().__init__(merge_config(cfg.clone(), overrides=["SOLVER.AMP.ENABLED", "False"]))
         self.autocast = torch.autocast(device.type, half, enabled=half is not None)
         self.scaler = torch.amp.GradScaler(device.type, enabled=half == torch.float16)
 
@@ -48,12 +57,13 @@ class Trainer(DefaultTrainer):
         solver = cfg.SOLVER
         if solver.OPTIMIZER.lower() == "sgd":
             return super().build_optimizer(cfg, model)
-        if solver.OPTIMIZER.lower() != "adamw":
-            raise InputError(f"SOLVER.OPTIMIZER is {solver.OPTIMIZER!r}; expected SGD or AdamW")
+        kind = {"adamw": torch.optim.AdamW, "muon": Muon}.get(solver.OPTIMIZER.lower())
+        if not kind:
+            raise InputError(f"SOLVER.OPTIMIZER is {solver.OPTIMIZER!r}; expected SGD, AdamW or Muon")
         groups = get_default_optimizer_params(
             model, solver.BASE_LR, weight_decay_norm=solver.WEIGHT_DECAY_NORM
         )
-        return maybe_add_gradient_clipping(cfg, torch.optim.AdamW)(
+        return maybe_add_gradient_clipping(cfg, kind)(
             groups, solver.BASE_LR, weight_decay=solver.WEIGHT_DECAY, fused=True
         )
 
@@ -62,19 +72,13 @@ class Trainer(DefaultTrainer):
         yield from build_train_loader(cfg, self.records, self.start_iter)
 
     def build_hooks(self) -> list[HookBase | None]:
-        cfg = self.cfg
-        self.checkpointer = SafeCheckpointer(
-            self.model, cfg.OUTPUT_DIR, self.stored_config, KIND, trainer=weakref.proxy(self)
-        )
-        decay = cfg.SOLVER.AVERAGE_DECAY
-        self.average = WeightAverage(self.checkpointer.model, decay) if decay else None
         main = comm.is_main_process()
         return [
             hooks.IterationTimer(),
             hooks.LRScheduler(),
             self.average,
             hooks.CallbackHook(after_step=Trainer._save_if_due) if main else None,
-            hooks.EvalHook(cfg.TEST.EVAL_PERIOD, self._evaluate),
+            hooks.EvalHook(self.cfg.TEST.EVAL_PERIOD, self._evaluate),
             hooks.PeriodicWriter(self.build_writers()) if main else None,
         ]
 
@@ -135,5 +139,5 @@ class Trainer(DefaultTrainer):
 
     def _evaluate(self) -> dict[str, Any]:
         with self._averaged():
-            self.results = evaluate(self.cfg, self.model)
+            self.results = evaluate(self.cfg, self.checkpointer.model)
         return self.results

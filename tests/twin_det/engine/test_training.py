@@ -19,13 +19,9 @@ from twin_det.weights import GRAPH, KIND
 
 
 @pytest.fixture(scope="module")
-def train(configs, generated):
+def train(configs, tiny_run):
     def call(folder, settings="", resume=False, eval_only=False):
-        opts = ["OUTPUT_DIR", str(folder), "MODEL.WEIGHTS", "", "MODEL.DEVICE", "cpu"]
-        opts += ["DATASETS.TRAIN", repr([str(generated / "train.json")])]
-        opts += ["DATASETS.TEST", repr([str(generated / "val.json")])]
-        opts += ["INPUT.SAR.CROP_SIZE", "96", "INPUT.SAR.MOSAIC", "0.0", "MODEL.BACKBONE.FREEZE_AT", "0"]
-        opts += f"TEST.INT8_EXAMPLES 0 SOLVER.MAX_ITER 6 {settings}".split()
+        opts = ["OUTPUT_DIR", str(folder), *tiny_run, *settings.split()]
         file = str(configs / "twin_lite_ssdd.yaml")
         results = run(Namespace(config_file=file, opts=opts, resume=resume, eval_only=eval_only))
         return next(iter(results.values()))["bbox"]
@@ -59,12 +55,16 @@ def test_a_users_checkpoint_and_its_small_copy_detect_in_int8_by_themselves(trai
     assert read_graph(copy, GRAPH) and copy.stat().st_size < checkpoint.stat().st_size / 3
     ships = scatter_ships(256, 256, 4, seed=5, lengths=(20, 30))
     for detector in (ShipDetector(checkpoint), ShipDetector(copy, exhaustive=True)):
-        assert all(hits(ships, detector(simulated_picture(ships, 256, 256))))
+        found = detector(simulated_picture(ships, 256, 256))
+        assert all(hits(ships, found)) and all(0 < ship.uncertainty < 1 for ship in found)
 
 
 @pytest.mark.parametrize(
     "settings",
-    ["SEED 3", "SEED 3 MODEL.META_ARCHITECTURE RetinaNet SOLVER.OPTIMIZER SGD SOLVER.AVERAGE_DECAY 0.0"],
+    [
+        "SEED 3 SOLVER.OPTIMIZER Muon INPUT.SAR.PASTED_SHIPS 2",
+        "SEED 3 MODEL.META_ARCHITECTURE RetinaNet SOLVER.OPTIMIZER SGD SOLVER.AVERAGE_DECAY 0.0",
+    ],
 )
 def test_a_resumed_run_ends_with_the_weights_of_an_unbroken_one(train, tmp_path, monkeypatch, settings):
     settings += " SOLVER.CHECKPOINT_PERIOD 3"
