@@ -1,5 +1,6 @@
 """The `twin-det` command. Heavy imports wait inside the commands, so that `--help` answers at once."""
 
+from argparse import Namespace
 from pathlib import Path
 from typing import Annotated
 
@@ -15,6 +16,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
+TRAIN_SETTINGS = {"ignore_unknown_options": True}  # a VALUE may be negative
 WeightsOption = Annotated[Path | None, typer.Option(help="A weights file.", show_default="the shipped one")]
 
 
@@ -46,10 +48,13 @@ def detect(
     exhaustive: Annotated[
         bool, typer.Option("--exhaustive", help="No int8 and no skipping of empty sea.")
     ] = False,
+    ray: Annotated[
+        str | None,
+        typer.Option(metavar="ADDRESS", help="Spread the inputs over a Ray cluster: auto or HOST:PORT."),
+    ] = None,
 ) -> None:
     """Write the ships in each input to one file."""
     from .scene.batch import detect_all
-    from .scene.detector import ShipDetector
     from .scene.inputs import find_inputs
     from .scene.pictures import draw as draw_picture
     from .scene.pictures import picture_paths
@@ -65,17 +70,15 @@ def detect(
     read = [*sources, *(path for path in (weights, land_mask, aoi, ignore) if path)]
     check_outputs([output, *filter(None, [report]), *pictures.values()], read)
 
-    land = land_mask or not no_land_mask
-    detector = ShipDetector(
-        weights, threshold, device, land=land, aoi=aoi, ignore=ignore, exhaustive=exhaustive
-    )
-    results = detect_all(detector, sources)
+    settings = {"weights": weights, "threshold": threshold, "device": device, "exhaustive": exhaustive}
+    masks = {"land": land_mask or not no_land_mask, "aoi": aoi, "ignore": ignore}
+    results = detect_all({**settings, **masks}, sources, output, ray)
     failed = len(sources) - len(results)
     if not results:
         raise typer.Exit(1)
     if failed:  # an incomplete result does not replace an earlier one
         output, report = _beside_if_taken(output), report and _beside_if_taken(report)
-    write_detections(output, results, detector.network.classes)
+    write_detections(output, results, results[0].classes)
     for result in results if draw else ():
         draw_picture(result, pictures[result.source])
     if report:
@@ -91,6 +94,40 @@ def detect(
 
 def _beside_if_taken(path: Path) -> Path:
     return path.with_stem(f"{path.stem}.partial") if path.exists() else path
+
+
+@app.command(context_settings=TRAIN_SETTINGS)
+def train(
+    config_file: Annotated[str, typer.Option(help="A YAML file, or a config's name such as twin_r50_hrsid.")],
+    opts: Annotated[
+        list[str] | None, typer.Argument(metavar="[KEY VALUE]...", help="Settings that override the file's.")
+    ] = None,
+    resume: Annotated[
+        bool, typer.Option("--resume", help="Go on from OUTPUT_DIR's last checkpoint.")
+    ] = False,
+    eval_only: Annotated[
+        bool, typer.Option("--eval-only", help="Evaluate MODEL.WEIGHTS or that checkpoint.")
+    ] = False,
+    processes: Annotated[
+        int, typer.Option("--num-gpus", "--processes", help="GPUs, or CPU processes, on each machine.")
+    ] = 1,
+    num_machines: Annotated[int, typer.Option(help="Machines that train together.")] = 1,
+    machine_rank: Annotated[int, typer.Option(help="This machine's number, from 0.")] = 0,
+    dist_url: Annotated[str, typer.Option(help="tcp://HOST:PORT of machine 0, if there are more.")] = "auto",
+) -> None:
+    """Train or evaluate a ship detector."""
+    from .files.config import find_config
+
+    args = Namespace(
+        config_file=str(find_config(config_file)), opts=opts or [], resume=resume, eval_only=eval_only
+    )
+    from .config import load_config
+    from .engine.run import run
+    from .runtime.device import device_name
+    from .runtime.launch import Job, launch
+
+    device = device_name(load_config(args.config_file, args.opts).MODEL.DEVICE)
+    launch(run, Job(processes, device, num_machines, machine_rank, dist_url), args)
 
 
 @app.command()

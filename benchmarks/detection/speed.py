@@ -45,7 +45,10 @@ def whole_command(source: Path, output: Path, runs: int) -> tuple[float, float]:
     """The median seconds and the peak GiB of `twin-det detect`, start-up included."""
     command = [sys.executable, "-c", _COMMAND, "detect", source, "-o", output, "--device", "cpu"]
     peaks: list[int] = []
-    times = [seconds(lambda: peaks.append(int(subprocess.check_output(command)))) for _ in range(runs)]
+    times = []
+    for _ in range(runs):
+        output.with_name(f".{output.name}.finished").unlink(missing_ok=True)  # or the run would be skipped
+        times.append(seconds(lambda: peaks.append(int(subprocess.check_output(command)))))
     return statistics.median(times), max(peaks) / 2**20
 
 

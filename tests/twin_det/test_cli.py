@@ -8,6 +8,7 @@ import numpy as np
 import pyogrio
 import pytest
 import shapely
+from PIL import ExifTags, Image
 from pycocotools.coco import COCO
 
 from twin_det import cli
@@ -104,6 +105,27 @@ def test_one_bad_file_does_not_stop_the_rest_or_replace_an_earlier_result(twin_d
     status, message = twin_det("detect", "in", "-o", "ships.csv")
     assert status == 1 and "1.tif" in message
     assert len(rows("ships.partial.csv")) == 3 and (tmp_path / "ships.csv").read_text() == "earlier"
+
+
+@pytest.mark.parametrize(
+    ("name", "mode", "turn"),
+    [
+        ("Ölçü 1.PNG", "P", 0),
+        ("a b.png", "LA", 0),
+        ("船.WEBP", "RGBA", 1),
+        ("c.TIFF", "CMYK", 1),
+        ("d.Bmp", "RGB", 0),
+    ],
+)
+def test_a_picture_gives_the_same_ships_however_it_was_saved(twin_det, name, mode, turn):
+    exif = Image.Exif()
+    exif[ExifTags.Base.Orientation] = 6 if turn else 1
+    picture = Image.fromarray(np.rot90(simulated_picture(SHIPS, 320, 240), turn))
+    picture.convert(mode).save(f"in/{name}", exif=exif, lossless=True)
+    assert twin_det("detect", "in", "-o", "ships.csv")[0] == 0
+    found = [(row.pop("source"), row) for row in rows("ships.csv")]
+    assert [source for source, _ in found] == ["in/7.png"] * 3 + [f"in/{name}"] * 3
+    assert [row for _, row in found[:3]] == [row for _, row in found[3:]]
 
 
 def test_export_writes_onnx_that_finds_the_ships(twin_det):

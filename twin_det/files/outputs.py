@@ -32,11 +32,22 @@ def _identity(path: Path | str) -> tuple[int, int]:
 
 
 @contextmanager
+def writing(path: Path) -> Iterator[None]:
+    """Names `path` in a failure that names no file, as that of a full disk."""
+    try:
+        yield
+    except OSError as error:
+        if error.errno and not error.filename:
+            error.filename = str(path)
+        raise
+
+
+@contextmanager
 def atomic_output(path: Path) -> Iterator[Path]:
     """Yield a scratch path with the same file name, which replaces `path` if the block succeeds."""
-    path = path.resolve()
+    name, path = path, path.resolve()
     path.parent.mkdir(parents=True, exist_ok=True)
-    with tempfile.TemporaryDirectory(dir=path.parent, prefix=".partial-") as folder:
+    with writing(name), tempfile.TemporaryDirectory(dir=path.parent, prefix=".partial-") as folder:
         scratch = Path(folder, path.name)
         yield scratch
         with scratch.open("rb+") as written:

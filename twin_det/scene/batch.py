@@ -1,8 +1,8 @@
 """Many inputs, with a progress bar."""
 
-from collections.abc import Sequence
-from functools import partial
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
+from typing import Any
 
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
@@ -10,36 +10,70 @@ from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, T
 from ..files.command import error_line
 from ..files.errors import InputError
 from .detector import ShipDetector
+from .journal import Journal
 from .ships import Detections
 
+Outcome = Detections | InputError
 
-def detect_all(detector: ShipDetector, sources: Sequence[Path]) -> list[Detections]:
-    """The results of the inputs that can be read. Each of the others gets a line on stderr."""
+
+def attempt(detector: ShipDetector, source: Path, progress: Callable[[float], None] | None = None) -> Outcome:
+    try:
+        return detector.detect(source, progress)
+    except InputError as error:
+        return error
+    except Exception as error:  # running out of memory on one scene, say, need not cost the others
+        return InputError(f"{source}: could not be searched ({type(error).__name__}: {error})")
+
+
+def detect_all(
+    settings: Mapping[str, Any], sources: Sequence[Path], output: Path, cluster: str | None = None
+) -> list[Detections]:
+    """The results, in order, of the inputs that can be read. Each of the others gets a line on stderr.
+
+    `settings` are `ShipDetector`'s arguments, and `cluster` is the address of Ray.
+    """
     console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
-    columns = (
-        TextColumn("{task.description}", markup=False),
-        BarColumn(),
-        TaskProgressColumn(),
-        TimeRemainingColumn(),
-    )
-    results = []
+    journal = Journal(output, sources, settings) if len(sources) > 1 else None
+    results = dict(journal.finished) if journal else {}
+    if results:
+        console.print(f"{len(results)} inputs were finished by an earlier run")
+    waiting = [source for source in sources if str(source) not in results]
+    columns = TextColumn("{task.description}"), BarColumn(), TaskProgressColumn(), TimeRemainingColumn()
     with Progress(*columns, console=console, transient=True, disable=not console.is_terminal) as bar:
-        task = bar.add_task("", total=len(sources))
-
-        def show(done: int, share: float) -> None:
-            bar.update(task, completed=done + share)
-
-        for done, source in enumerate(sources):
-            bar.update(task, description=source.name[-40:], completed=done)
-            try:
-                result = detector.detect(source, partial(show, done))
-            except InputError as error:
-                console.print(error_line(error))
+        task, done = bar.add_task("Searching", total=len(waiting)), 0
+        for outcome in _outcomes(
+            settings, waiting, cluster, lambda share: bar.update(task, completed=done + share)
+        ):
+            bar.update(task, completed=(done := done + 1))
+            if isinstance(outcome, InputError):
+                console.print(error_line(outcome))
                 continue
-            if result.masked > 0.99:
+            if outcome.masked > 0.99:
                 console.print(
-                    f"{source}: {result.masked:.0%} of it is land or outside the area of interest; "
+                    f"{outcome.source}: {outcome.masked:.0%} of it is land or outside the area of interest; "
                     "--no-land-mask searches lakes and rivers"
                 )
-            results.append(result)
-    return results
+            results[outcome.source] = outcome
+            if journal:
+                journal.add(outcome)
+    return [results[name] for name in map(str, sources) if name in results]
+
+
+def _outcomes(
+    settings: Mapping[str, Any],
+    sources: Sequence[Path],
+    cluster: str | None,
+    progress: Callable[[float], None],
+) -> Iterator[Outcome]:
+    if not sources:
+        return
+    if cluster:
+        from .cluster import on_cluster
+
+        ShipDetector(
+            **{**settings, "device": "cpu"}
+        )  # a bad setting is reported once, and not by each worker
+        yield from on_cluster(cluster, settings, sources)
+    else:
+        detector = ShipDetector(**settings)
+        yield from (attempt(detector, source, progress) for source in sources)
