@@ -40,6 +40,8 @@ def rows(model) -> dict[str, dict]:
         "both": twin_losses(1.0, 1.0),
         "both_rrc_l2": twin_losses(1.0, 1.0, rrc_distance="l2"),
         "both_cml_l2": twin_losses(1.0, 1.0, cml_distance="l2"),
+        "rrc_0.1": twin_losses(0.1, 0.0),
+        "rrc_0.3": twin_losses(0.3, 0.0),
         "as_configured": {},
     }
 
