@@ -44,8 +44,11 @@ def _pairs(settings: list[str] | None) -> list[str]:
 def _tracker(
     weights: Path | None, device: str | None, config: Path | None, settings: list[str] | None, more: list[str]
 ) -> "SiamOL":
+    import cv2
+
     from .tracking.tracker import SiamOL
 
+    cv2.setNumThreads(1)  # crops are small, and the network and the decoder need the cores
     return SiamOL(weights, device, config, _pairs(settings) + more)
 
 

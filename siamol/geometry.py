@@ -62,13 +62,13 @@ class Window:
 
     def crop(self, frame: np.ndarray) -> np.ndarray:
         """The window's pixels, at a cost that does not depend on the frame's size."""
-        samples = 2 if self.scale.max() > 1.8 else 1  # against aliasing
-        side, step = self.side * samples, self.scale / samples
-        origin = self.centre - 0.5 - step * (side - 1) / 2
+        samples = 1 + (self.scale > 1.8)  # along x and y, against aliasing
+        sides, step = self.side * samples, self.scale / samples
+        origin = self.centre - 0.5 - step * (sides - 1) / 2
         flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
         matrix = np.column_stack([np.diag(step), origin])
-        pixels = cv2.warpAffine(frame, matrix, (side, side), flags=flags, borderValue=PADDING)
-        return cv2.resize(pixels, (self.side, self.side), interpolation=cv2.INTER_AREA)
+        pixels = cv2.warpAffine(frame, matrix, sides.tolist(), flags=flags, borderValue=PADDING)
+        return cv2.resize(pixels, (self.side, self.side))  # at half the size, this averages pairs
 
 
 def inside_frame(corner_box: ArrayLike, frame_shape: tuple[int, ...]) -> np.ndarray:

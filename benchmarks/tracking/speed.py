@@ -17,6 +17,7 @@ from itertools import cycle, islice
 from pathlib import Path
 from unittest.mock import patch
 
+import av
 import cv2
 import numpy as np
 import torch
@@ -31,7 +32,7 @@ from siamol.simulation.drawn import drawn_crossing
 from siamol.tracking.matcher import Matcher
 from siamol.video.annotated import video_writer
 from siamol.video.job import follow
-from siamol.video.sources import Frame, read_frames
+from siamol.video.sources import Frame, decode, read_frames
 from siamol.video.starts import Start
 
 SIZES = {"360p": (640, 360), "720p": (1280, 720), "1080p": (1920, 1080), "4K": (3840, 2160)}
@@ -99,7 +100,9 @@ def siamol_row(name: str, tracker: SiamOL, frames: Iterable[np.ndarray], boxes: 
 
 
 def pixels(clip: Path) -> Iterator[np.ndarray]:
-    return (frame.pixels for frame in read_frames(clip))
+    """Unlike `read_frames`, this decodes nothing while the tracker is timed."""
+    with av.open(clip) as video:
+        yield from (frame for _, frame in decode(video, clip))
 
 
 def peer_row(name: str, peer: cv2.Tracker, frames: list[np.ndarray], box: np.ndarray) -> list[str]:

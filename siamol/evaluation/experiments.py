@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from twin_det.files.errors import InputError
 from twin_det.files.images import list_files
-from twin_det.files.outputs import check_output, write_text
+from twin_det.files.outputs import check_outputs, write_text
 
 from .metrics import average
 from .report import COLUMNS, FILES, cells, markdown, write_report
@@ -21,6 +21,7 @@ NAME = "SiamOL"
 _WEIGHT, _UPDATE, _RULE = "SIAMOL.ONLINE.WEIGHT", "SIAMOL.TEMPLATE.UPDATE", "SIAMOL.OCCLUSION.RULE"
 ABLATIONS: dict[str, list[str]] = {
     "Default": [],
+    "The network on every frame": ["SIAMOL.CARRY.FRAMES", "0", "SIAMOL.REDETECTION.LOOK_PERIOD", "1"],
     **{f"λ = {weight:g}": [_WEIGHT, str(weight)] for weight in (0.0, 0.25, 0.5, 0.75, 1.0)},
     "No update": [_UPDATE, "none"],
     "Linear update": [_UPDATE, "linear"],
@@ -50,8 +51,7 @@ def evaluate(
     inputs = [
         path for root in (dataset, *others) for path in list_files(root, {".txt", ".csv"}, recursive=True)
     ]
-    for path in [folder / name for name in FILES] + box_files * bool(make_tracker):
-        check_output(path, inputs)
+    check_outputs([folder / name for name in FILES] + box_files * bool(make_tracker), inputs)
     if make_tracker:
         results[NAME] = _track(make_tracker(), sequences, NAME)
         for path, result, sequence in zip(box_files, results[NAME], sequences, strict=True):

@@ -73,11 +73,13 @@ def video_writer(path: Path, lines: Sequence[Line] = (), live: bool = False) -> 
         )
         codec = stream.codec_context
         codec.pix_fmt, codec.time_base = "yuv420p", _TICK
+        codec.thread_type = "SLICE" if live else "FRAME"  # the latter encodes beside the tracker, but later
         last = -1
 
         def write(frame: Frame, estimates: dict[int, Estimate]) -> None:
             nonlocal last
-            picture = av.VideoFrame.from_ndarray(annotator.draw(frame.pixels, estimates), "rgb24")
+            planes = cv2.cvtColor(annotator.draw(frame.pixels, estimates), cv2.COLOR_RGB2YUV_I420)
+            picture = av.VideoFrame.from_ndarray(planes, "yuv420p")
             if last < 0:
                 codec.width, codec.height = picture.width, picture.height
             picture.pts = last = max(last + 1, round(frame.time / _TICK))

@@ -1,6 +1,9 @@
 """Frames from a video file or a folder of pictures."""
 
+from collections import deque
 from collections.abc import Generator, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,6 +16,7 @@ from twin_det.files.images import list_images, read_image
 from twin_det.files.labels.records import child
 
 DEFAULT_FPS = 25.0
+_AHEAD = 4  # frames
 
 
 class Frame(NamedTuple):
@@ -25,10 +29,22 @@ Frames = Generator[Frame, None, None]
 
 
 def read_frames(source: Path | Sequence[Path], fps: float | None = None) -> Frames:
-    """The frames of a video, a folder or a list of pictures. `fps` replaces a video's own timestamps."""
+    """The frames of a video, a folder or a list of pictures. `fps` replaces a video's own timestamps.
+
+    A thread decodes a few frames ahead, on the core that the tracker leaves idle between runs of the network.
+    """
     if isinstance(source, Path) and not source.is_dir():
-        yield from _read_video(source, fps)
-        return
+        frames = _read_video(source, fps)
+    else:
+        frames = _read_pictures(source, fps)
+    with closing(frames), ThreadPoolExecutor(1) as pool:
+        coming = deque(pool.submit(next, frames, None) for _ in range(_AHEAD))
+        while frame := coming.popleft().result():
+            coming.append(pool.submit(next, frames, None))
+            yield frame
+
+
+def _read_pictures(source: Path | Sequence[Path], fps: float | None) -> Frames:
     pictures = _pictures(source) if isinstance(source, Path) else source
     shape = None
     for number, path in enumerate(pictures):
@@ -49,7 +65,7 @@ def _pictures(folder: Path) -> list[Path]:
     return pictures
 
 
-def _read_video(path: Path, fps: float | None) -> Iterator[Frame]:
+def _read_video(path: Path, fps: float | None) -> Frames:
     if not path.exists():
         raise InputError(f"{path}: no such file or folder")
     # A playlist must not make us fetch what it lists.
