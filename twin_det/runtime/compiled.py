@@ -7,12 +7,12 @@ import io
 import logging
 import os
 import tempfile
-import threading
 import warnings
 from collections.abc import Callable, Sequence
 from contextlib import redirect_stdout
 from functools import cache
 from pathlib import Path
+from queue import SimpleQueue
 from types import ModuleType
 from typing import TYPE_CHECKING, Any
 
@@ -106,7 +106,9 @@ def _quantise(model: Any, calibration: Sequence[Arrays]) -> Any:
 
 
 class OpenVinoNetwork:
-    def __init__(self, graph: Graph) -> None:
+    """With several `callers`, that many threads run it at once, each on its share of the cores."""
+
+    def __init__(self, graph: Graph, callers: int = 1) -> None:
         core = _core()
         # Left to itself OpenVINO picks bfloat16, in which a coordinate over 256 is not even a whole pixel.
         options = {
@@ -114,13 +116,19 @@ class OpenVinoNetwork:
             "PERFORMANCE_HINT": "LATENCY",
             "ENABLE_CPU_PINNING": False,
         }
+        if callers > 1:
+            options |= {"PERFORMANCE_HINT": "THROUGHPUT", "NUM_STREAMS": str(callers)}
         self._model = core.compile_model(core.read_model(graph.xml, graph.constants), "CPU", options)
-        self._request = self._model.create_infer_request()
-        self._lock = threading.Lock()
+        self._idle: SimpleQueue[Any] = SimpleQueue()
+        for _ in range(callers):
+            self._idle.put(self._model.create_infer_request())
 
     def __call__(self, *inputs: np.ndarray) -> Arrays:
-        with self._lock:
-            return tuple(self._request.infer(list(inputs), share_inputs=True).values())
+        request = self._idle.get()
+        try:
+            return tuple(request.infer(list(inputs), share_inputs=True).values())
+        finally:
+            self._idle.put(request)
 
 
 class TorchNetwork:

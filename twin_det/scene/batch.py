@@ -1,9 +1,12 @@
 """Many inputs, with a progress bar."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 from typing import Any
 
+import cv2
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
 
@@ -14,6 +17,7 @@ from .journal import Journal
 from .ships import Detections
 
 Outcome = Detections | InputError
+_THREADS = min(cv2.getNumberOfCPUs(), 8)
 
 
 def attempt(detector: ShipDetector, source: Path, progress: Callable[[float], None] | None = None) -> Outcome:
@@ -74,6 +78,17 @@ def _outcomes(
             **{**settings, "device": "cpu"}
         )  # a bad setting is reported once, and not by each worker
         yield from on_cluster(cluster, settings, sources)
+    elif len(sources) >= 8 * _THREADS and all(map(_is_chip, sources)):
+        with ThreadPoolExecutor(_THREADS) as pool:  # one chip is too small to keep several cores busy
+            yield from pool.map(partial(attempt, ShipDetector(**settings, callers=_THREADS)), sources)
     else:
         detector = ShipDetector(**settings)
         yield from (attempt(detector, source, progress) for source in sources)
+
+
+def _is_chip(path: Path) -> bool:
+    return (
+        path.suffix.lower() in (".jpg", ".jpeg", ".png", ".bmp")
+        and path.is_file()
+        and path.stat().st_size < 2**21
+    )

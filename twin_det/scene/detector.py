@@ -36,7 +36,8 @@ class _Tile:
     down: Span
     zoom: np.ndarray
     pixels: np.ndarray  # zoomed, and padded to a multiple of STRIDE
-    windows: list[Window]
+    windows: dict[int, Window]
+    owners: np.ndarray  # of each cell of STRIDE pixels: the key of the window that answers for it
 
 
 class ShipDetector:
@@ -50,6 +51,7 @@ class ShipDetector:
         aoi: a file of the areas to search, or "west,south,east,north".
         ignore: a file of fixed objects, such as platforms and turbines.
         exhaustive: run the float network on every unmasked pixel, with no int8 and no skipping of empty sea.
+        callers: how many threads will call it at once. Small pictures go faster so than one by one.
     """
 
     def __init__(
@@ -62,6 +64,7 @@ class ShipDetector:
         aoi: Path | str | None = None,
         ignore: Path | str | None = None,
         exhaustive: bool = False,
+        callers: int = 1,
     ) -> None:
         if threshold is not None and not 0 <= threshold <= 1:
             raise InputError(f"threshold {threshold}: expected a score from 0 to 1")
@@ -69,7 +72,7 @@ class ShipDetector:
         self._needs_georeferencing = aoi is not None or ignore is not None or not isinstance(land, bool)
         if self._needs_georeferencing:
             _ = self._exclusions  # a bad file is reported now
-        self.network = ShipNetwork(weights, device, quantised=not exhaustive)
+        self.network = ShipNetwork(weights, device, not exhaustive, callers)
         self.threshold = self.network.default_threshold if threshold is None else threshold
         self.exhaustive = exhaustive
 
@@ -110,7 +113,9 @@ class ShipDetector:
                 tiles = upcoming.result()
                 if row + 1 < len(rows):
                     upcoming = reader.submit(self._tiles, scene, zoom, rows, row + 1)
-                views = [tile.pixels[y1:y2, x1:x2] for tile in tiles for x1, y1, x2, y2 in tile.windows]
+                views = [
+                    tile.pixels[y1:y2, x1:x2] for tile in tiles for x1, y1, x2, y2 in tile.windows.values()
+                ]
                 results = iter(self.network.find(views, self.threshold))
                 for tile in tiles:
                     found[tile.place] = _in_scene(tile, results, scene.geo)
@@ -134,18 +139,21 @@ class ShipDetector:
             if not scene.worth_searching(window):
                 continue
             pixels, zoomed = _zoomed(strip[:, across.start : across.stop], zoom)
-            windows = [(0, 0, pixels.shape[1], pixels.shape[0])]
+            cells = np.ones(np.array(pixels.shape[:2]) // STRIDE, bool)
             if screened:
                 grey = _grey(pixels)
-                water = grey * ~scene.mask.hidden(window, zoomed, grey.shape) if scene.mask else grey
-                windows = [
-                    (x1, y1, x2, y2)
-                    for x1, y1, x2, y2 in windows_around(bright_cells(water))
-                    if across.meets_core(x1 / zoomed[0], x2 / zoomed[0])
-                    and down.meets_core(y1 / zoomed[1], y2 / zoomed[1])
-                ]
+                cells = bright_cells(
+                    grey * ~scene.mask.hidden(window, zoomed, grey.shape) if scene.mask else grey
+                )
+            rectangles, owners = windows_around(cells)
+            windows = {
+                number: (x1, y1, x2, y2)
+                for number, (x1, y1, x2, y2) in enumerate(rectangles)
+                if across.meets_core(x1 / zoomed[0], x2 / zoomed[0])
+                and down.meets_core(y1 / zoomed[1], y2 / zoomed[1])
+            }
             if windows:
-                tiles.append(_Tile((row, column), across, down, zoomed, pixels, windows))
+                tiles.append(_Tile((row, column), across, down, zoomed, pixels, windows, owners))
         return tiles
 
     def _ships(self, found: np.ndarray, geo: "Georeference | None") -> list[Ship]:
@@ -157,9 +165,9 @@ class ShipDetector:
             places = np.column_stack([geo.lonlat(centres), length, bearing % 180]).tolist()
         ships = []
         for row, place in zip(np.column_stack([corners, sizes, found[:, 4:7]]).tolist(), places, strict=True):
-            *box_and_score, label, apart = row
-            fields = *box_and_score, self.network.classes[int(label)], *place
-            ships.append(Ship(*fields, None if math.isnan(apart) else apart))
+            (x, y, w, h, score, label, apart), (lon, lat, length, bearing) = row, place
+            name, uncertainty = self.network.classes[int(label)], None if math.isnan(apart) else apart
+            ships.append(Ship(x, y, w, h, score, name, lon, lat, length, bearing, uncertainty))
         return ships
 
 
@@ -180,7 +188,12 @@ def _zoomed(pixels: np.ndarray, zoom: np.ndarray) -> tuple[np.ndarray, np.ndarra
 
 def _in_scene(tile: _Tile, results: Iterator[np.ndarray], geo: "Georeference | None") -> np.ndarray:
     """Takes the tile's windows from `results`, and returns the ships that it owns."""
-    found = np.concatenate([next(results) + np.array([x, y, x, y, 0, 0, 0]) for x, y, _, _ in tile.windows])
+    parts = []
+    for number, (x1, y1, x2, y2) in tile.windows.items():
+        part = next(results) + np.array([x1, y1, x1, y1, 0, 0, 0])
+        x, y = ((part[:, :2] + part[:, 2:4]) / 2).clip((x1, y1), (x2 - 1, y2 - 1)).astype(int).T // STRIDE
+        parts.append(part[tile.owners[y, x] == number])
+    found = np.concatenate(parts)
     origin = np.tile([tile.across.start, tile.down.start], 2)
     limit = np.tile([tile.across.stop, tile.down.stop], 2)
     zoom = np.tile(tile.zoom, 2)

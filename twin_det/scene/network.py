@@ -18,7 +18,7 @@ _LOWEST_SCORE = 0.001  # below this every anchor is a detection
 
 
 class ShipNetwork:
-    def __init__(self, weights: Path | str | None, device: str | None, quantised: bool) -> None:
+    def __init__(self, weights: Path | str | None, device: str | None, quantised: bool, callers: int) -> None:
         path = Path(weights or SHIPPED)
         config = read_config(path, KIND)
         with blame(path, "has an incomplete config", KeyError, TypeError):
@@ -35,7 +35,7 @@ class ShipNetwork:
         self._run: Network
         if graph := read_graph(path, GRAPH) if quantised and device == "cpu" else None:
             with blame(path, "its int8 graph does not load", RuntimeError):
-                self._run = OpenVinoNetwork(graph)
+                self._run = OpenVinoNetwork(graph, callers)
         else:
             from ..deploy import compile_weights
 

@@ -7,10 +7,13 @@ and the network decides what is a ship.
 import cv2
 import numpy as np
 
+from ..runtime.boxes import area, shared_area
+
 STRIDE = 32  # windows start and end on multiples of this
 _SIGMAS = 6.0  # how far above the local sea a 4×4 mean must be
 _ALWAYS = 150  # a mean this bright passes whatever surrounds it, as in a harbour
 _CONTEXT = np.ones((3, 3), np.uint8)  # cells shown to the network around each one that passes
+_JOIN_COST = 1.1  # the most area that two overlapping windows may have as one, over what they have apart
 
 Window = tuple[int, int, int, int]
 
@@ -36,13 +39,27 @@ def _typical(values: np.ndarray, blank: np.ndarray) -> np.ndarray:
     return cv2.medianBlur(values, 5)
 
 
-def windows_around(cells: np.ndarray) -> list[Window]:
-    """Rectangles x1, y1, x2, y2 in pixels that do not overlap and hold every true cell with its context."""
+def windows_around(cells: np.ndarray) -> tuple[list[Window], np.ndarray]:
+    """Rectangles x1, y1, x2, y2 in pixels that hold every true cell with its context, and each cell's owner.
+
+    Two are joined only where that costs little, or a crowded sea would become one window. So they may
+    overlap, and a ship belongs to the window that owns the cell of its centre.
+    """
     covered = cv2.dilate(cells.astype(np.uint8), _CONTEXT)
-    while True:
-        groups = cv2.connectedComponentsWithStats(covered, connectivity=4)[2][1:]
-        if (groups[:, 2] * groups[:, 3] == groups[:, 4]).all():
+    _, groups, stats, _ = cv2.connectedComponentsWithStats(covered, connectivity=4)
+    boxes = np.hstack([stats[1:, :2], stats[1:, :2] + stats[1:, 2:4]])
+    home = np.arange(len(boxes))  # each group's window
+    while len(boxes) > 1:
+        a, b = boxes[:, None], boxes[None]
+        joined = np.dstack([np.minimum(a[..., :2], b[..., :2]), np.maximum(a[..., 2:], b[..., 2:])])
+        cheap = np.triu((shared_area(a, b) > 0) & (area(joined) <= _JOIN_COST * (area(a) + area(b))), 1)
+        if not cheap.any():
             break
-        for x, y, w, h, _ in groups:
-            covered[y : y + h, x : x + w] = 1
-    return [(x * STRIDE, y * STRIDE, (x + w) * STRIDE, (y + h) * STRIDE) for x, y, w, h, _ in groups.tolist()]
+        keep, drop = np.argwhere(cheap)[0]
+        boxes[keep] = joined[keep, drop]
+        boxes, home = np.delete(boxes, drop, 0), np.where(home == drop, keep, home - (home > drop))
+    owners = np.full(cells.shape, -1)
+    for number, (x1, y1, x2, y2) in enumerate(boxes):
+        owners[y1:y2, x1:x2] = number
+    owners[groups > 0] = home[groups[groups > 0] - 1]
+    return list(map(tuple, (boxes * STRIDE).tolist())), owners

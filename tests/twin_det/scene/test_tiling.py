@@ -8,7 +8,7 @@ from pycocotools.mask import iou
 from twin_det.runtime.boxes import VOTING_SCORE, suppress, vote
 from twin_det.scene.screening import STRIDE, bright_cells, windows_around
 from twin_det.scene.tiling import MARGIN, TILE, merge, owned, spans
-from twin_det.simulate import SimulatedShip, simulated_picture
+from twin_det.simulate import SimulatedShip, scatter_ships, simulated_picture
 
 
 @given(st.integers(1, 30_000), st.floats(0.125, 3))
@@ -47,12 +47,18 @@ def test_suppression_is_per_class():
 
 
 @given(st.integers(0, 10_000), st.floats(0, 0.2))
-def test_windows_hold_every_bright_cell_and_do_not_overlap(seed, share):
+def test_each_bright_cell_has_one_owner_whose_window_holds_its_context(seed, share):
     cells = np.random.default_rng(seed).random((20, 30)) < share
-    covered = np.zeros(cells.shape, int)
-    for x1, y1, x2, y2 in np.array(windows_around(cells)) // STRIDE:
-        covered[y1:y2, x1:x2] += 1
-    assert covered.max() <= 1 and covered[cells].all()
+    windows, owners = windows_around(cells)
+    for y, x in np.argwhere(cells):
+        x1, y1, x2, y2 = np.array(windows[owners[y, x]]) // STRIDE
+        assert x1 <= max(x - 1, 0) and y1 <= max(y - 1, 0) and x2 >= min(x + 2, 30) and y2 >= min(y + 2, 20)
+        assert (owners[max(y - 1, 0) : y + 2, max(x - 1, 0) : x + 2] == owners[y, x]).all()
+
+
+def test_a_crowded_sea_gives_each_ship_once(detector, hits):
+    ships = scatter_ships(1300, 1300, 60, seed=3, lengths=(15, 50))
+    assert hits(ships, detector(simulated_picture(ships, 1300, 1300))) == [1] * 60
 
 
 def test_screening_passes_a_faint_boat_and_little_empty_sea():
