@@ -38,6 +38,8 @@ def add_twin_config(cfg: CfgNode) -> None:
     twin.RRC.DISTANCE = "l1"
     # Residuals shorter than this count as this long in the cosine, which bounds its gradient by 1 / EPS.
     twin.RRC.EPS = 0.01
+    # The step from which it counts.
+    twin.RRC.START_ITER = 0
 
     # Classification mutual learning loss. A weight of 0 turns it off.
     twin.CML = CfgNode()

@@ -11,6 +11,8 @@ import sys
 from pathlib import Path
 
 from twin_det.config import load_config
+from twin_det.data.datasets import load_training_set
+from twin_det.engine.run import set_schedule
 
 TRAIN_NET = Path(__file__).parents[2] / "train_net.py"
 PAPER_AP = {"plain": 48.8, "twin": 50.2, "cml": 51.6, "rrc": 52.9, "both": 53.9}  # SSDD, ResNet-50
@@ -26,8 +28,8 @@ def twin_losses(rrc: float, cml: float, rrc_distance: str = "l1", cml_distance: 
     return {f"MODEL.TWIN.{key}": value for key, value in values.items()}
 
 
-def rows(model) -> dict[str, dict]:
-    """Each row's changes to a twin config, whose MODEL node is `model`."""
+def rows(model, steps: int) -> dict[str, dict]:
+    """Each row's changes to a twin config, whose MODEL node is `model`, for a run of `steps`."""
     single = {"MODEL.TWIN.BRANCHES": 1}
     doubled = {f"MODEL.TWIN.{key}": 2 * model.TWIN[key] for key in ("CLS_WEIGHT", "BOX_WEIGHT")}
     return {
@@ -36,12 +38,12 @@ def rows(model) -> dict[str, dict]:
         "plain_losses_doubled": single | doubled,
         "twin": twin_losses(0.0, 0.0),
         "cml": twin_losses(0.0, 1.0),
+        "cml_l2": twin_losses(0.0, 1.0, cml_distance="l2"),
         "rrc": twin_losses(1.0, 0.0),
+        "rrc_l2": twin_losses(1.0, 0.0, rrc_distance="l2"),
         "both": twin_losses(1.0, 1.0),
-        "both_rrc_l2": twin_losses(1.0, 1.0, rrc_distance="l2"),
-        "both_cml_l2": twin_losses(1.0, 1.0, cml_distance="l2"),
         "rrc_0.1": twin_losses(0.1, 0.0),
-        "rrc_0.3": twin_losses(0.3, 0.0),
+        "rrc_late": twin_losses(1.0, 0.0) | {"MODEL.TWIN.RRC.START_ITER": steps * 2 // 3},
         "as_configured": {},
     }
 
@@ -71,7 +73,8 @@ def main() -> None:
     parser.add_argument("settings", nargs="*", metavar="KEY VALUE")
     args = parser.parse_intermixed_args()
     cfg = load_config(args.config, args.settings)
-    table = rows(cfg.MODEL)
+    set_schedule(cfg, load_training_set(cfg.DATASETS.TRAIN).records)
+    table = rows(cfg.MODEL, cfg.SOLVER.MAX_ITER)
     names = args.rows.split(",") if args.rows else list(table)
     if not set(names) <= set(table):
         parser.error(f"the rows are {', '.join(table)}")

@@ -49,7 +49,7 @@ def _train(cfg: CfgNode, args: Namespace) -> dict[str, Any]:
         raise InputError(f"{cfg.OUTPUT_DIR}: holds an earlier run; add --resume, or set another OUTPUT_DIR")
     labels = load_training_set(cfg.DATASETS.TRAIN)
     _set_classes(cfg, labels.classes)
-    _set_schedule(cfg, labels.records)
+    set_schedule(cfg, labels.records)
     if cfg.SEED < 0:
         cfg.SEED = read_config(last, KIND)["SEED"] if last else comm.all_gather(secrets.randbits(31))[0]
     if cfg.MODEL.DEVICE == "cpu":
@@ -95,7 +95,7 @@ def _set_classes(cfg: CfgNode, classes: list[str]) -> None:
     cfg.MODEL.CLASS_NAMES, cfg.MODEL.RETINANET.NUM_CLASSES = classes, len(classes)
 
 
-def _set_schedule(cfg: CfgNode, records: list[Record]) -> None:
+def set_schedule(cfg: CfgNode, records: list[Record]) -> None:
     solver = cfg.SOLVER
     per_epoch = len(records) / solver.IMS_PER_BATCH
     if solver.EPOCHS and solver.MAX_ITER < 0:

@@ -39,6 +39,7 @@ class TwinRetinaNet(RetinaNet):
         rrc_weight: float = 1.0,
         rrc_distance: str = "l1",
         rrc_eps: float = 0.01,
+        rrc_start: int = 0,
         cml_weight: float = 1.0,
         cml_distance: str = "l1",
         cml_margin: float = 0.0,
@@ -55,7 +56,7 @@ class TwinRetinaNet(RetinaNet):
         self.cml_distance = _one_of("CML.DISTANCE", cml_distance, DISTANCES)
         self.box_loss = _one_of("BBOX_REG_LOSS_TYPE", self.box_reg_loss_type, ("smooth_l1", "giou"))
         self.cls_weight, self.box_weight, self.top_k = cls_weight, box_weight, top_k
-        self.rrc_weight, self.rrc_eps = rrc_weight, rrc_eps
+        self.rrc_weight, self.rrc_eps, self.rrc_start = rrc_weight, rrc_eps, rrc_start
         self.cml_weight, self.cml_margin = cml_weight, cml_margin
         self.vote_overlap = vote_overlap
 
@@ -75,6 +76,7 @@ class TwinRetinaNet(RetinaNet):
             "rrc_weight": twin.RRC.WEIGHT,
             "rrc_distance": twin.RRC.DISTANCE,
             "rrc_eps": twin.RRC.EPS,
+            "rrc_start": twin.RRC.START_ITER,
             "cml_weight": twin.CML.WEIGHT,
             "cml_distance": twin.CML.DISTANCE,
             "cml_margin": twin.CML.MARGIN,
@@ -141,7 +143,7 @@ class TwinRetinaNet(RetinaNet):
             first, second = logits.sigmoid()
             cml = cml_loss(first, second, targets.scores, self.cml_distance, self.cml_margin)
             losses["loss_cml"] = self.cml_weight * cml
-        if self.rrc_weight and len(deltas) == 2:
+        if self.rrc_weight and len(deltas) == 2 and get_event_storage().iter >= self.rrc_start:
             rrc = rrc_loss(deltas[0], deltas[1], targets.offsets, self.rrc_distance, self.rrc_eps)
             losses["loss_rrc"] = self.rrc_weight * rrc
         return losses

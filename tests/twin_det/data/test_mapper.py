@@ -37,6 +37,18 @@ def test_labels_follow_the_pixels_and_keep_their_offset(configs, rectangle, seed
         np.testing.assert_allclose(box + np.array([2, 3, 2, 3]), drawn, atol=0.75)
 
 
+@given(seed=st.integers(0, 10_000))
+def test_pasted_and_unscaled_ships_keep_their_pixels_and_get_labels(rectangle, seed):
+    settings = "INPUT.SAR.UNSCALED 1 INPUT.SAR.ON_SHIP 1 INPUT.SAR.MOSAIC 0 INPUT.SAR.LABEL_OFFSET (2.,3.)"
+    cfg = load_config("twin_lite_ssdd_stage2", [*settings.split(), *GEOMETRY_ONLY])
+    mapper = SarMapper(cfg, [rectangle])
+    example = mapper(0, np.random.default_rng(seed))
+    labelled = np.zeros((256, 256), np.uint8)
+    for x1, y1, x2, y2 in (example["instances"].gt_boxes.tensor.numpy() + np.array([2, 3, 2, 3])).astype(int):
+        labelled[y1:y2, x1:x2] = 255
+    assert len(example["instances"]) > 2 and (example["image"][0].numpy() == labelled).all()
+
+
 def test_batches_depend_only_on_the_seed_and_the_step(configs, generated):
     records = load_dataset(str(generated / "train.json"), "train").records
     always = [value.replace("0.0", "1.0") for value in GEOMETRY_ONLY]

@@ -4,16 +4,19 @@ import sys
 from argparse import Namespace
 
 import cv2
+import numpy as np
 import pytest
 import torch
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from twin_det import ShipDetector
-from twin_det.deploy import export_weights
+from twin_det.deploy import export_weights, load_model
 from twin_det.engine.run import run
 from twin_det.engine.trainer import Trainer
 from twin_det.files.errors import InputError
-from twin_det.runtime.weights import load_weights, read_graph
+from twin_det.modeling.dense import DenseDetector
+from twin_det.runtime.compiled import to_graph
+from twin_det.runtime.weights import load_weights, read_graph, save_weights
 from twin_det.simulate import scatter_ships, simulated_picture
 from twin_det.weights import GRAPH, KIND
 
@@ -57,6 +60,20 @@ def test_a_users_checkpoint_and_its_small_copy_detect_in_int8_by_themselves(trai
     for detector in (ShipDetector(checkpoint), ShipDetector(copy, exhaustive=True)):
         found = detector(simulated_picture(ships, 256, 256))
         assert all(hits(ships, found)) and all(0 < ship.uncertainty < 1 for ship in found)
+
+
+def test_weights_from_before_voting_and_uncertainty_still_detect(trained, tmp_path, hits):
+    checkpoint = trained[0] / "model_final.safetensors"
+    stored, example = load_weights(checkpoint, KIND), np.zeros((2, 1, 64, 96), np.uint8)
+    del stored.config["MODEL"]["TWIN"]["VOTE_OVERLAP"], stored.config["MODEL"]["TWIN"]["RRC"]["START_ITER"]
+    graph = to_graph(DenseDetector(load_model(checkpoint)[1]), (example,), [(-1, 1, -1, -1)])
+    save_weights(tmp_path / "old", stored.state, stored.config, KIND, graphs={GRAPH: graph})
+    ships = scatter_ships(256, 256, 4, seed=5, lengths=(20, 30))
+    for exhaustive in (False, True):
+        found = ShipDetector(tmp_path / "old", device="cpu", exhaustive=exhaustive)(
+            simulated_picture(ships, 256, 256)
+        )
+        assert all(hits(ships, found)) and (found[0].uncertainty is not None) == exhaustive
 
 
 @pytest.mark.parametrize(

@@ -12,6 +12,7 @@ from twin_det import TwinHead, cml_loss, rrc_loss
 from twin_det.config import load_config
 from twin_det.files.errors import InputError
 from twin_det.modeling.assignment import assign_aligned
+from twin_det.modeling.dense import DenseDetector
 from twin_det.modeling.fusion import fuse_if_faster
 
 CONFIGS = Path(__file__).parents[3] / "configs"
@@ -94,6 +95,21 @@ def test_every_parameter_gets_a_finite_gradient(device, settings, boxes, mixed):
     assert all(loss.dtype == torch.float32 and loss.isfinite() for loss in losses.values())
     assert all(p.grad.isfinite().all() for p in model.parameters() if p.requires_grad)
     assert (losses["loss_box_reg_1"] > 0) == bool(boxes)
+
+
+def test_rrc_waits_for_its_first_step():
+    model = small("MODEL.TWIN.RRC.START_ITER 5")
+    for step in (4, 5):
+        with EventStorage(step):
+            assert ("loss_rrc" in model([example()])) == (step == 5)
+
+
+def test_the_dense_form_carries_each_branchs_boxes():
+    images = torch.stack([example()["image"], example()["image"].flip(1)])
+    with torch.no_grad():
+        together = DenseDetector(small().eval(), branches=True)(images)[1]
+        for source, boxes in zip(("mean", "first", "second"), together.split(4, -1), strict=True):
+            assert_close(boxes, DenseDetector(small(f"MODEL.TWIN.BOXES_FROM {source}").eval())(images)[1])
 
 
 def test_inference_takes_the_mean_of_probabilities_or_one_branch():
