@@ -57,10 +57,14 @@ def _layers(file: Path) -> Iterator[dict[str, Any]]:
     yield values
 
 
-def _like(value: Any, current: Any) -> Any:
+def _like(value: Any, current: Any, name: str = "it") -> Any:
     """`value` as people type it, in the type of the setting it replaces: 1 for 1.0, or true for True."""
     if isinstance(value, dict | None) and isinstance(current, dict):
-        return {key.upper(): _like(item, current.get(key.upper())) for key, item in (value or {}).items()}
+        return {
+            key.upper(): _like(item, current.get(key.upper()), key) for key, item in (value or {}).items()
+        }
+    if value in (None, "None") and current is not None:
+        raise ValueError(f"{name} has no value")
     if isinstance(current, bool) and isinstance(value, str):
         return value.capitalize()
     return float(value) if isinstance(current, float) and isinstance(value, int | str) else value

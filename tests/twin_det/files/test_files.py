@@ -63,7 +63,7 @@ def test_a_base_is_never_downloaded(tmp_path):
         load_config(file)
 
 
-@pytest.mark.parametrize("settings", [["MODEL.NOPE", "1"], ["SEED"], ["SEED", "many"]])
+@pytest.mark.parametrize("settings", [["MODEL.NOPE", "1"], ["SEED"], ["SEED", "many"], ["SEED", "None"]])
 def test_a_bad_setting_is_named(settings):
     with pytest.raises(InputError, match=settings[0]):
         load_config(overrides=settings)
