@@ -2,7 +2,7 @@
 
     python benchmarks/tracking/entry_points.py -o SCRATCH [NAME...]
 
-The inputs are simulated. A large one is ten times a usual one. With NAMEs, only the rows that hold one run.
+The inputs are simulated. With NAMEs, only the rows that hold one run.
 """
 
 import argparse

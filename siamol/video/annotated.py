@@ -79,7 +79,7 @@ def video_writer(path: Path, lines: Sequence[Line] = (), live: bool = False) -> 
         def write(frame: Frame, estimates: dict[int, Estimate]) -> None:
             nonlocal last
             planes = cv2.cvtColor(annotator.draw(frame.pixels, estimates), cv2.COLOR_RGB2YUV_I420)
-            picture = av.VideoFrame.from_ndarray(planes, "yuv420p")
+            picture = av.VideoFrame.from_ndarray(np.asarray(planes, np.uint8), "yuv420p")
             if last < 0:
                 codec.width, codec.height = picture.width, picture.height
             picture.pts = last = max(last + 1, round(frame.time / _TICK))
