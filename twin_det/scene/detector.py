@@ -27,6 +27,8 @@ if TYPE_CHECKING:
 # Scenes are resampled to pixels in this range, in which ships have the sizes that the network knows.
 _PIXEL_RANGE_M = (2.0, 15.0)
 _ZOOM_RANGE = (0.125, 3.0)
+# In finer pixels than these a long hull is missed, or found in pieces, so it gets a second and coarser look.
+_COARSE_PIXEL_M, _LONG_HULL_M, _PIECE_M = 4.5, 200.0, 60.0
 
 
 @dataclass
@@ -91,18 +93,25 @@ class ShipDetector:
         with open_scene(source, lambda: self._exclusions) as scene:
             if self._needs_georeferencing and not scene.geo:
                 raise InputError(f"{name}: has no georeferencing, so masks and areas cannot be placed on it")
-            found = self._search(scene, progress or (lambda share: None))
-            if scene.mask:
-                found = found[scene.mask.allows(found[:, :4])]
+            found = self._search(scene, _PIXEL_RANGE_M[0], progress)
+            if scene.geo and scene.geo.pixel_m.max() < _COARSE_PIXEL_M * 2 / 3:
+                found = _with_long_hulls(found, self._search(scene, _COARSE_PIXEL_M), scene.geo)
             ships = self._ships(found, scene.geo)
             return Detections(ships, name, scene.width, scene.height, scene.masked, self.network.classes)
 
     __call__ = detect
 
-    def _search(self, scene: "Picture | CalibratedScene", progress: Callable[[float], None]) -> np.ndarray:
+    def _search(
+        self,
+        scene: "Picture | CalibratedScene",
+        finest_m: float,
+        progress: Callable[[float], None] | None = None,
+    ) -> np.ndarray:
         """Rows of x1, y1, x2, y2, score, class, uncertainty and the hull's axis, in the scene's pixels."""
         if scene.geo:
-            zoom = (scene.geo.pixel_m / scene.geo.pixel_m.clip(*_PIXEL_RANGE_M)).clip(*_ZOOM_RANGE)
+            zoom = (scene.geo.pixel_m / scene.geo.pixel_m.clip(finest_m, _PIXEL_RANGE_M[1])).clip(
+                *_ZOOM_RANGE
+            )
         else:
             zoom = np.full(2, self.network.picture_zoom(scene.width, scene.height))
         rows = spans(scene.height, zoom[1])
@@ -119,8 +128,10 @@ class ShipDetector:
                 results = iter(self.network.find(views, self.threshold))
                 for tile in tiles:
                     found[tile.place] = _in_scene(tile, results, scene.geo)
-                progress((row + 1) / len(rows))
-        return merge(found) if found else np.empty((0, 9))
+                if progress:
+                    progress((row + 1) / len(rows))
+        ships = merge(found) if found else np.empty((0, 9))
+        return ships[scene.mask.allows(ships[:, :4])] if scene.mask else ships
 
     def _tiles(
         self, scene: "Picture | CalibratedScene", zoom: np.ndarray, rows: list[Span], row: int
@@ -169,6 +180,14 @@ class ShipDetector:
             name, uncertainty = self.network.classes[int(label)], None if math.isnan(apart) else apart
             ships.append(Ship(x, y, w, h, score, name, lon, lat, length, bearing, uncertainty))
         return ships
+
+
+def _with_long_hulls(fine: np.ndarray, coarse: np.ndarray, geo: "Georeference") -> np.ndarray:
+    """The ships of two looks at one scene, each once. A boat beside a long hull is not a piece of it."""
+    fine_m, coarse_m = (np.hypot(*((f[:, 2:4] - f[:, :2]) * geo.pixel_m).T) for f in (fine, coarse))
+    large = merge({(0, 0): fine[fine_m >= _PIECE_M], (0, 1): coarse[coarse_m >= _LONG_HULL_M]})
+    found = np.concatenate([large, fine[fine_m < _PIECE_M]])
+    return found[np.argsort(-found[:, 4], kind="stable")]
 
 
 def _grey(pixels: np.ndarray) -> np.ndarray:

@@ -93,6 +93,19 @@ def test_position_length_and_orientation_at_any_pixel_size(detector, geotiff, pi
     assert abs((found.orientation_deg - angle) % 180 - 90) < (20 if pixel_m == 40 else 8)
 
 
+def test_fine_pixels_show_the_longest_hulls_and_the_smallest_boats_once(detector, geotiff, hits):
+    ships = [
+        SimulatedShip(300, 150, 380, 0),
+        SimulatedShip(300, 600, 300, 45),
+        SimulatedShip(700, 400, 14, 30),
+    ]
+    found = detector(
+        geotiff(render_rows(ships, 800, 0, 800, 0), transform=from_origin(500_000, 200_000, 1, 1))
+    )
+    assert hits(ships, found) == [1, 1, 1]
+    assert sorted(ship.length_m for ship in found) == pytest.approx([14, 300, 380], abs=30)
+
+
 @pytest.mark.parametrize("by_points", [False, True])
 def test_longitudes_across_the_antimeridian(detector, geotiff, by_points):
     placement = Affine(1e-4, 0, 179.97, 0, -1e-4, -5)
