@@ -166,4 +166,4 @@ def test_the_shipped_detector_on_the_official_ssdd_test_split(twin_det, shared):
         ships = [item | {"category_id": truth.getCatIds()[0]} for item in json.load(file)["annotations"]]
     scoring = COCOeval(truth, truth.loadRes(ships), "bbox")
     scoring.evaluate(), scoring.accumulate(), scoring.summarize()
-    assert scoring.stats[0] >= 0.63
+    assert scoring.stats[0] >= 0.69
