@@ -36,7 +36,7 @@ class TwinRetinaNet(RetinaNet):
         box_weight: float = 1.0,
         assignment: str = "iou",
         top_k: int = 10,
-        rrc_weight: float = 1.0,
+        rrc_weight: float = 0.1,
         rrc_distance: str = "l1",
         rrc_eps: float = 0.01,
         rrc_start: int = 0,

@@ -66,6 +66,12 @@ def test_2x_configs_change_only_the_schedule(name):
     assert (long.MODEL, long.DATASETS) == (short.MODEL, short.DATASETS)
 
 
+@pytest.mark.parametrize("name", [name for name in FILES if name.startswith("twin") and "lite" not in name])
+def test_the_papers_configs_have_the_papers_losses(name):
+    twin = load_config(name).MODEL.TWIN
+    assert (twin.RRC.WEIGHT, twin.RRC.DISTANCE, twin.CML.WEIGHT, twin.CML.DISTANCE) == (1, "l1", 1, "l1")
+
+
 def test_foveabox_encodes_side_distances():
     cell, box = torch.tensor([[12.0, 12, 28, 28]]), torch.tensor([[4.0, 12, 52, 24]])
     deltas = SideDistances().get_deltas(cell, box)
