@@ -20,7 +20,7 @@ from ..data.loader import calibration_images
 from ..deploy import add_int8_graph
 from ..files.errors import InputError, blame
 from ..files.labels.records import Record
-from ..files.outputs import write_text
+from ..files.outputs import check_outputs, write_text
 from ..runtime.checkpoint import SafeCheckpointer
 from ..runtime.device import device_name
 from ..runtime.imagenet import is_hub_name
@@ -36,6 +36,9 @@ def run(args: Namespace) -> dict[str, Any]:
     """Returns the COCO metrics of each of `DATASETS.TEST`."""
     cfg = load_config(args.config_file, args.opts or [])
     cfg.MODEL.DEVICE = device_name(cfg.MODEL.DEVICE)
+    if not _last_checkpoint(cfg):  # a run's own files may be read and written again
+        written = [Path(cfg.OUTPUT_DIR, "config.yaml"), *Path(cfg.OUTPUT_DIR).glob("model_*.safetensors")]
+        check_outputs(written[: 1 if args.eval_only else None], [args.config_file, cfg.MODEL.WEIGHTS])
     results = _evaluate_only(cfg, args) if args.eval_only else _train(cfg, args)
     if comm.is_main_process() and results:
         plain = json.loads(json.dumps(results), parse_constant=lambda nan: None)  # JSON has no NaN

@@ -1,4 +1,5 @@
 import json
+import shutil
 import subprocess
 import sys
 from argparse import Namespace
@@ -40,7 +41,7 @@ def trained(train, tmp_path_factory):
 
 def test_training_reaches_an_ap_that_an_untrained_model_cannot(train, trained, tmp_path):
     untrained = train(
-        tmp_path, "SOLVER.MAX_ITER 1 SOLVER.BASE_LR 0.0 MODEL.RETINANET.SCORE_THRESH_TEST 0.005"
+        tmp_path, "SOLVER.MAX_ITER 1 SOLVER.BASE_LR 1e-12 MODEL.RETINANET.SCORE_THRESH_TEST 0.005"
     )
     assert untrained["AP50"] < 5
     assert trained[1]["AP50"] > 75 and trained[1]["AP"] > 20
@@ -119,6 +120,15 @@ def test_a_yolo_dataset_of_two_classes_trains_with_no_python_written(train, tmp_
 def test_a_diverging_loss_stops_with_advice(train, tmp_path):
     with pytest.raises(InputError, match="BASE_LR"):
         train(tmp_path, "SOLVER.BASE_LR 1e30 SOLVER.OPTIMIZER SGD")
+
+
+def test_a_run_does_not_write_over_its_own_inputs(train, trained, tmp_path):
+    weights = shutil.copy(trained[0] / "model_final.safetensors", tmp_path)
+    with pytest.raises(InputError, match="also an input"):
+        train(tmp_path, f"MODEL.WEIGHTS {weights}")
+    config = shutil.copy(trained[0] / "config.yaml", tmp_path)
+    with pytest.raises(InputError, match=r"config\.yaml: is also an input"):
+        run(Namespace(config_file=config, opts=["OUTPUT_DIR", str(tmp_path)], resume=False, eval_only=False))
 
 
 def test_evaluation_refuses_missing_or_ill_fitting_weights(train, trained, tmp_path):
