@@ -61,8 +61,8 @@ def main() -> None:
     args = parser.parse_args()
     scores, residuals = predictions_on_ships(args.checkpoint, args.dataset)
 
-    figure = Figure(figsize=(12, 9), layout="constrained")
-    offsets, densities, histogram, curves = figure.subplots(2, 2).flat
+    figure = Figure(figsize=(15, 9), layout="constrained")
+    offsets, centres, sizes, histogram, curves = figure.subplot_mosaic("abc;dee").values()
     reach = np.percentile(np.abs(residuals), 98)
     for name, values in zip(("Δx", "Δy", "Δw", "Δh"), residuals.mean(0).T, strict=True):
         offsets.hist(values, 50, (-reach, reach), histtype="step", label=name)
@@ -70,13 +70,15 @@ def main() -> None:
 
     grid = np.mgrid[-reach:reach:60j, -reach:reach:60j]
     for number, colour in enumerate(COLOURS[: len(scores)]):
-        density = gaussian_kde(residuals[number, :, :2].T)(grid.reshape(2, -1)).reshape(grid.shape[1:])
-        densities.contour(*grid, density, 5, colors=colour)
+        for axes, pair in ((centres, residuals[number, :, :2]), (sizes, residuals[number, :, 2:])):
+            density = gaussian_kde(pair.T)(grid.reshape(2, -1)).reshape(grid.shape[1:])
+            axes.contour(*grid, density, 5, colors=colour)
         histogram.hist(
             scores[number], 20, (0, 1), histtype="step", color=colour, label=f"branch {number + 1}"
         )
-    densities.plot(0, 0, "ko", label="label")
-    densities.set(title="Each branch's density around the label", xlabel="Δx − label", ylabel="Δy − label")
+    for axes, name, (x, y) in ((centres, "centres", "xy"), (sizes, "sizes", "wh")):
+        axes.plot(0, 0, "ko", label="label")
+        axes.set(title=f"Each branch's {name}", xlabel=f"Δ{x} − label", ylabel=f"Δ{y} − label")
     histogram.set(title="Scores on ships before NMS", xlabel="score", ylabel="anchors")
 
     metrics = args.checkpoint.with_name("metrics.json")
@@ -86,7 +88,7 @@ def main() -> None:
             *np.transpose([(s["iteration"], s[name]) for s in steps if name in s]), lw=0.7, label=name
         )
     curves.set(title="Losses" if steps else "Losses: no metrics.json beside the checkpoint", xlabel="step")
-    for axes in (offsets, densities, histogram, *([curves] if steps else [])):
+    for axes in (offsets, centres, histogram, *([curves] if steps else [])):
         axes.legend()
     figure.savefig(args.output)
     opposite = ((residuals[0] * residuals[-1]).sum(-1) < 0).mean()
