@@ -61,5 +61,5 @@ def windows_around(cells: np.ndarray) -> tuple[list[Window], np.ndarray]:
     owners = np.full(cells.shape, -1)
     for number, (x1, y1, x2, y2) in enumerate(boxes):
         owners[y1:y2, x1:x2] = number
-    owners[groups > 0] = home[groups[groups > 0] - 1]
+    owners[groups > 0] = home[groups[groups > 0].astype(int) - 1]
     return list(map(tuple, (boxes * STRIDE).tolist())), owners
