@@ -123,9 +123,9 @@ def finish(spawn):
 @pytest.fixture(scope="session")
 def wait_for():
     def wait(condition, process):
-        while not (found := condition()) and process.poll() is None:
+        while not (found := condition()):
+            assert process.poll() is None or condition(), process.stderr.read()
             time.sleep(0.002)
-        assert found, process.stderr.read()
         return found
 
     return wait

@@ -42,8 +42,11 @@ def test_training_that_is_killed_or_fills_the_disk_still_ends_with_the_same_weig
             wait_for((folder / f"model_{step:07d}.safetensors").exists, process)
             time.sleep(moments.uniform(0, 0.15))
             process.kill()
-    status, message = finish(*training("broken"), before=disk_fills_at(2**20))
-    assert status == 1 and ".safetensors" in message and "Traceback" not in message
+    config = (folder / "config.yaml").read_text()
+    for size, name in ((2**11, "config.yaml"), (2**20, ".safetensors")):
+        status, message = finish(*training("broken"), before=disk_fills_at(size))
+        assert status == 1 and name in message and "Traceback" not in message
+        assert (folder / "config.yaml").read_text() == config
     assert all(load_weights(file, KIND).training for file in folder.glob("*.safetensors"))
     for _ in range(2):  # the second has no steps left
         assert finish(*training("broken"))[0] == 0

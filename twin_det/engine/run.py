@@ -114,4 +114,6 @@ def set_schedule(cfg: CfgNode, records: list[Record]) -> None:
 def _setup(cfg: CfgNode, args: Namespace) -> None:
     warnings.filterwarnings("ignore", "torch.meshgrid")  # from Detectron2's anchor generator
     cfg.freeze()
+    if comm.is_main_process():  # a full disk stops the run here, before Detectron2 empties this file
+        write_text(Path(cfg.OUTPUT_DIR, "config.yaml"), cfg.dump())
     default_setup(cfg, args)

@@ -74,9 +74,8 @@ def _outcomes(
     if cluster:
         from .cluster import on_cluster
 
-        ShipDetector(
-            **{**settings, "device": "cpu"}
-        )  # a bad setting is reported once, and not by each worker
+        # A bad setting is reported once, and not by each worker.
+        ShipDetector(**{**settings, "device": "cpu"})
         yield from on_cluster(cluster, settings, sources)
     elif len(sources) >= 8 * _THREADS and all(map(_is_chip, sources)):
         with ThreadPoolExecutor(_THREADS) as pool:  # one chip is too small to keep several cores busy
