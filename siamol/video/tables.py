@@ -4,6 +4,8 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from twin_det.files.outputs import writing
+
 from ..tracking.states import Estimate, State
 from .sources import Frame
 
@@ -33,11 +35,12 @@ def table_writer(path: Path) -> Iterator[Sink]:
         def append(text: str) -> None:
             end, data = file.tell(), text.encode()
             try:
-                while data:
-                    data = data[file.write(data) :]
-            except OSError as error:
+                with writing(Path(path.name)):  # its folder may be a scratch one
+                    while data:
+                        data = data[file.write(data) :]
+            except OSError:
                 file.truncate(end)
-                raise OSError(error.errno, error.strerror, path.name) from error
+                raise
 
         append("" if mot else "frame,time_s,id,x,y,w,h,score,state\n")
         yield lambda frame, estimates: append("".join(row(frame, *item) for item in estimates.items()))
