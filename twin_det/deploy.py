@@ -14,7 +14,7 @@ from .files.config import merge_stored
 from .files.errors import InputError, blame
 from .files.outputs import atomic_output
 from .modeling.dense import DenseDetector
-from .runtime.compiled import Network, OpenVinoNetwork, compile_network, to_graph
+from .runtime.compiled import Arrays, Network, OpenVinoNetwork, compile_network, to_graph
 from .runtime.weights import Graph, load_state, load_weights, read_graph, save_weights
 from .weights import GRAPH, KIND
 
@@ -31,11 +31,8 @@ def load_model(path: Path) -> tuple[CfgNode, RetinaNet]:
 
 
 def compile_weights(path: Path, device: str) -> Network:
-    _, model = load_model(path)
-    example = _example(model)
-    return compile_network(
-        DenseDetector(model, branches=True), (example,), device, [(-1, example.shape[1], -1, -1)]
-    )
+    dense, example, shapes = _for_detection(path)
+    return compile_network(dense, example, device, shapes)
 
 
 def add_int8_graph(path: Path, cfg: CfgNode, calibration: Sequence[np.ndarray]) -> None:
@@ -43,12 +40,7 @@ def add_int8_graph(path: Path, cfg: CfgNode, calibration: Sequence[np.ndarray]) 
 
     `calibration` holds typical uint8 images as (channels, rows, columns), in multiples of 32 pixels.
     """
-    _, model = load_model(path)
-    example = _example(model)
-    inputs = [(image[None],) for image in calibration]
-    graph = to_graph(
-        DenseDetector(model, branches=True), (example,), [(-1, example.shape[1], -1, -1)], inputs
-    )
+    graph = to_graph(*_for_detection(path), [(image[None],) for image in calibration])
     weights = load_weights(path, KIND)
     save_weights(path, weights.state, cfg, KIND, training=weights.training, graphs={GRAPH: graph})
 
@@ -84,6 +76,13 @@ def export_onnx(source: Path, target: Path) -> float:
         if not (difference < 1e-3 and np.allclose(boxes, expected_boxes, rtol=1e-2, atol=0.1)):
             raise InputError(f"{source}: its ONNX form does not agree with PyTorch, so it was not written")
     return difference
+
+
+def _for_detection(path: Path) -> tuple[DenseDetector, Arrays, list[tuple[int, ...]]]:
+    """The network that `ShipDetector` runs, an input to trace it on, and that input's free axes."""
+    _, model = load_model(path)
+    example = _example(model)
+    return DenseDetector(model, branches=True), (example,), [(-1, example.shape[1], -1, -1)]
 
 
 def _example(model: RetinaNet, images: int = 2, rows: int = 128, columns: int = 160) -> np.ndarray:

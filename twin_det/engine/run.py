@@ -37,8 +37,9 @@ def run(args: Namespace) -> dict[str, Any]:
     cfg = load_config(args.config_file, args.opts or [])
     cfg.MODEL.DEVICE = device_name(cfg.MODEL.DEVICE)
     if not _last_checkpoint(cfg):  # a run's own files may be read and written again
-        written = [Path(cfg.OUTPUT_DIR, "config.yaml"), *Path(cfg.OUTPUT_DIR).glob("model_*.safetensors")]
-        check_outputs(written[: 1 if args.eval_only else None], [args.config_file, cfg.MODEL.WEIGHTS])
+        folder = Path(cfg.OUTPUT_DIR)
+        checkpoints = () if args.eval_only else folder.glob("model_*.safetensors")
+        check_outputs([folder / "config.yaml", *checkpoints], [args.config_file, cfg.MODEL.WEIGHTS])
     results = _evaluate_only(cfg, args) if args.eval_only else _train(cfg, args)
     if comm.is_main_process() and results:
         plain = json.loads(json.dumps(results), parse_constant=lambda nan: None)  # JSON has no NaN
