@@ -1,4 +1,6 @@
 import os
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -6,6 +8,11 @@ from hypothesis import settings
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("seeded")
+
+NO_NETWORK = """
+calls = ("socket.connect", "socket.getaddrinfo", "socket.gethostbyname", "socket.sendto")
+sys.addaudithook(lambda event, args: event in calls and os._exit(99))
+"""
 
 
 @pytest.fixture(scope="session")
@@ -15,3 +22,32 @@ def shared():
     if not folder or not Path(folder).is_dir():
         pytest.skip("needs real data: set SHIPWATCH_SHARED to the folder with datasets/ and samples/")
     return Path(folder)
+
+
+@pytest.fixture
+def spawn(package):
+    """Starts the package's command, whose files can hold `room` bytes. `offline`: a network call ends it."""
+
+    def start(*arguments, room=-1, offline=True):
+        program = [
+            "import os, resource, sys",
+            NO_NETWORK if offline else "",
+            f"resource.setrlimit(resource.RLIMIT_FSIZE, ({room}, {room}))",
+            f"from {package}.cli import main; main()",
+        ]
+        command = [sys.executable, "-B", "-c", "\n".join(program), *map(str, arguments)]
+        return subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True)
+
+    return start
+
+
+@pytest.fixture
+def finish(spawn):
+    """Runs the command so, and returns its exit status and what it wrote to stderr."""
+
+    def call(*arguments, **limits):
+        process = spawn(*arguments, **limits)
+        message = process.communicate(timeout=300)[1]
+        return process.returncode, message
+
+    return call

@@ -62,3 +62,8 @@ def command(monkeypatch):
         return ending.value.code
 
     return call
+
+
+@pytest.fixture
+def package():
+    return "siamol"

@@ -13,8 +13,6 @@ import torch
 from siamol.weights import KIND, SHIPPED
 from twin_det.runtime.weights import load_weights
 
-CALLS = "socket.connect", "socket.getaddrinfo", "socket.gethostbyname", "socket.sendto"
-OFFLINE = f"sys.addaudithook(lambda event, _: event in {CALLS} and os._exit(99))"
 TRAIN = ["train", "rpn", "otb", "-o", "run", "--weights", SHIPPED, "--resume", "--device=cpu"] + [
     f"--set={setting}"
     for setting in (
@@ -33,22 +31,9 @@ def folder(tmp_path, monkeypatch, otb):
     monkeypatch.chdir(tmp_path)
 
 
-def start(*arguments, room=-1):
-    """`siamol` in a process that ends at a network call, and whose files can hold `room` bytes."""
-    limit = f"resource.setrlimit(resource.RLIMIT_FSIZE, ({room}, {room}))"
-    program = f"import os, resource, sys; {OFFLINE}; {limit}; from siamol.cli import main; main()"
-    command = [sys.executable, "-B", "-c", program, *map(str, arguments)]
-    return subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True)
-
-
-def finish(*arguments, room=-1):
-    process = start(*arguments, room=room)
-    return process.communicate(timeout=300)[1], process.returncode
-
-
-def kill(arguments, once, delay):
-    """Kill the command `delay` seconds after a file that fits the pattern `once` appears."""
-    with start(*arguments) as process:
+def kill(process, once, delay):
+    """Kill it `delay` seconds after a file that fits the pattern `once` appears."""
+    with process:
         while process.poll() is None and not any(Path().glob(once)):
             time.sleep(0.001)
         time.sleep(delay)
@@ -74,18 +59,18 @@ def job(request, clip, first_box):
     )
 
 
-def test_a_kill_or_a_full_disk_leaves_each_output_as_it_was_or_whole(job):
-    assert finish(*job)[1] == 0
+def test_a_kill_or_a_full_disk_leaves_each_output_as_it_was_or_whole(job, spawn, finish):
+    assert finish(*job)[0] == 0
     whole, moments = contents("out"), random.Random(0)
     for path in whole:
         path.write_bytes(b"earlier")
     for room in (100, 5000):
-        message, status = finish(*job, room=room)
+        status, message = finish(*job, room=room)
         assert status == 1 and "Traceback" not in message and "File too large" in message.splitlines()[-1]
         assert all(data in (b"earlier", whole[path]) for path, data in contents("out").items())
         assert not any(Path().glob("**/.partial-*"))
     for longest in (0.01, 0.3, 1.2):
-        kill(job, "out/**/.partial-*", moments.uniform(0, longest))
+        kill(spawn(*job), "out/**/.partial-*", moments.uniform(0, longest))
         found = contents("out")
         assert found.keys() == whole.keys() and all(
             found[path] in (b"earlier", whole[path]) for path in whole
@@ -115,24 +100,24 @@ with table_writer(Path("a.csv")) as write:
     assert Path("a.csv").read_text().endswith("\n2,0.000,1,1.00,2.00,3.00,4.00,1.000,visible\n")
 
 
-def test_training_goes_on_after_kills_and_a_full_disk():
+def test_training_goes_on_after_kills_and_a_full_disk(spawn, finish):
     moments = random.Random(0)
     for step in (1, 4):
-        kill(TRAIN, f"run/model_{step:07d}.safetensors", moments.uniform(0, 0.1))
+        kill(spawn(*TRAIN), f"run/model_{step:07d}.safetensors", moments.uniform(0, 0.1))
     before = contents("run")
-    message, status = finish(*TRAIN, room=2**20)
+    status, message = finish(*TRAIN, room=2**20)
     assert status == 1 and ".safetensors" in message and "Traceback" not in message
     saved = list(Path("run").glob("*.safetensors"))
     assert saved and all(
         path.read_bytes() == before[path] and load_weights(path, KIND).training for path in saved
     )
-    assert finish(*TRAIN, "--set=SIAMOL.TRAIN.CALIBRATION_PAIRS=2")[1] == 0
+    assert finish(*TRAIN, "--set=SIAMOL.TRAIN.CALIBRATION_PAIRS=2")[0] == 0
     optimizer = load_weights("run/model_final.safetensors", KIND).training["trainer"]["optimizer"]
     assert {int(state["step"]) for state in optimizer["state"].values()} == {10}
 
 
-def test_a_diverging_loss_stops_with_advice():
-    message, status = finish(*TRAIN, "--set=SOLVER.BASE_LR=1e30")
+def test_a_diverging_loss_stops_with_advice(finish):
+    status, message = finish(*TRAIN, "--set=SOLVER.BASE_LR=1e30")
     assert status == 1 and "lower SOLVER.BASE_LR" in message and "Traceback" not in message
     assert not Path("run/siamol.safetensors").exists()
 

@@ -1,6 +1,4 @@
 import json
-import subprocess
-import sys
 import time
 from pathlib import Path
 
@@ -96,28 +94,9 @@ def archive(tmp_path, monkeypatch):
     return Path("archive")
 
 
-@pytest.fixture(scope="session")
-def spawn():
-    """Starts `twin-det` in a process of its own, after the Python statements in `before`."""
-
-    def start(*arguments, before=""):
-        program = f"{before}\nfrom twin_det.cli import main\nmain()"
-        command = [sys.executable, "-c", program, *map(str, arguments)]
-        return subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, text=True)
-
-    return start
-
-
-@pytest.fixture(scope="session")
-def finish(spawn):
-    """Runs `twin-det` so, and returns its exit status and what it wrote to stderr."""
-
-    def call(*arguments, before=""):
-        process = spawn(*arguments, before=before)
-        message = process.communicate(timeout=300)[1]
-        return process.returncode, message
-
-    return call
+@pytest.fixture
+def package():
+    return "twin_det"
 
 
 @pytest.fixture(scope="session")

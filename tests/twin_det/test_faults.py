@@ -12,16 +12,6 @@ from twin_det.files.errors import InputError
 from twin_det.runtime.weights import load_weights
 from twin_det.weights import KIND
 
-NO_NETWORK = """
-import os, sys
-calls = ("socket.connect", "socket.getaddrinfo", "socket.gethostbyname", "socket.sendto")
-sys.addaudithook(lambda event, args: event in calls and os._exit(99))
-"""
-
-
-def disk_fills_at(size):
-    return f"import resource; resource.setrlimit(resource.RLIMIT_FSIZE, ({size}, {size}))"
-
 
 @pytest.fixture
 def training(tiny_run, tmp_path):
@@ -35,7 +25,7 @@ def training(tiny_run, tmp_path):
 def test_training_that_is_killed_or_fills_the_disk_still_ends_with_the_same_weights(
     training, spawn, finish, wait_for, tmp_path
 ):
-    assert finish(*training("unbroken"), before=NO_NETWORK)[0] == 0
+    assert finish(*training("unbroken"), offline=True)[0] == 0
     moments, folder = random.Random(0), tmp_path / "broken"
     for step in (1, 4):
         with spawn(*training("broken")) as process:
@@ -44,7 +34,7 @@ def test_training_that_is_killed_or_fills_the_disk_still_ends_with_the_same_weig
             process.kill()
     config = (folder / "config.yaml").read_text()
     for size, name in ((2**11, "config.yaml"), (2**20, ".safetensors")):
-        status, message = finish(*training("broken"), before=disk_fills_at(size))
+        status, message = finish(*training("broken"), room=size)
         assert status == 1 and name in message and "Traceback" not in message
         assert (folder / "config.yaml").read_text() == config
     assert all(load_weights(file, KIND).training for file in folder.glob("*.safetensors"))
@@ -81,7 +71,7 @@ def test_killed_detection_keeps_the_earlier_result_and_goes_on(archive, spawn, f
 )
 def test_a_full_disk_gets_one_line_and_loses_nothing(archive, finish, command):
     (output := Path(command.split()[-1])).write_text("earlier")
-    status, message = finish(*command.split(), before=disk_fills_at(2**20 if "export" in command else 100))
+    status, message = finish(*command.split(), room=2**20 if "export" in command else 100)
     assert status == 1 and output.name in message and len(message.splitlines()) == 1
     assert output.read_text() == "earlier" and not list(Path().glob(".partial-*"))
 
@@ -96,7 +86,7 @@ def test_a_full_disk_gets_one_line_and_loses_nothing(archive, finish, command):
 )
 def test_no_command_reaches_for_the_network(archive, geotiff, finish, command):
     geotiff(torch.ones(64, 64).numpy())
-    status, message = finish(*command.split(), before=NO_NETWORK)
+    status, message = finish(*command.split(), offline=True)
     assert status == 0, message
 
 

@@ -87,12 +87,12 @@ def test_ray_gives_the_same_file_though_a_worker_is_killed_and_a_scene_is_bad(
 ):
     (archive / "11.png").write_text("broken")
     assert finish("detect", archive, "-o", "alone.csv")[0] == 1
-    with spawn("detect", archive, "-o", "ships.csv", "--ray", cluster) as process:
+    with spawn("detect", archive, "-o", "ships.csv", "--ray", cluster, offline=False) as process:
         wait_for(busy_workers, process)[0].kill()
         message = process.communicate(timeout=300)[1]
     assert process.returncode == 1 and "11.png: not a readable" in message and "23 of 24" in message
     assert Path("ships.csv").read_text() == Path("alone.csv").read_text()
 
     shutil.copy(archive / "0.png", archive / "11.png")
-    status, message = finish("detect", archive, "-o", "ships.csv", "--ray", cluster)
+    status, message = finish("detect", archive, "-o", "ships.csv", "--ray", cluster, offline=False)
     assert status == 0 and "23 inputs were finished" in message and "24 of 24" in message
