@@ -17,9 +17,6 @@ MODEL:
   RETINANET:
     SMOOTH_L1_LOSS_BETA: 0.11
     TOPK_CANDIDATES_TEST: 5000
-  TWIN:
-    RRC:
-      WEIGHT: 1.0 # the paper's, for the twin configs that build on this one
 INPUT:
   FORMAT: RGB
   MIN_SIZE_TRAIN: [800]

@@ -11,7 +11,7 @@ from .runtime.device import device_name
 
 
 def add_twin_config(cfg: CfgNode) -> None:
-    """Add the detector's keys to a Detectron2 config. The defaults are the paper's, but for RRC's weight."""
+    """Add the detector's keys to a Detectron2 config. The defaults are the paper's."""
     # Filled in from the training labels, as is MODEL.RETINANET.NUM_CLASSES.
     cfg.MODEL.CLASS_NAMES = ["ship"]
 
@@ -31,10 +31,12 @@ def add_twin_config(cfg: CfgNode) -> None:
     # After NMS, a box becomes the mean of the anchors' boxes whose IoU with it is above this. 0 turns it off.
     twin.VOTE_OVERLAP = 0.0
 
-    # Regression reverse convergence loss. A weight of 0 turns it off; the paper's 1 can stall learning.
+    # Regression reverse convergence loss. A weight of 0 turns it off.
     twin.RRC = CfgNode()
-    twin.RRC.WEIGHT = 0.1
-    # The convergence term: "l1" (the paper's best) or "l2" (its Eq. 2, the Euclidean distance).
+    twin.RRC.WEIGHT = 1.0
+    # The reverse term is the cosine of the whole "box" (the paper's Eq. 2) or of its "centre" (its prose).
+    twin.RRC.COSINE = "box"
+    # The convergence term: "l1" (the paper's best), a mean over the offsets, or "l2" (its Eq. 2), Euclidean.
     twin.RRC.DISTANCE = "l1"
     # Residuals shorter than this count as this long in the cosine, which bounds its gradient by 1 / EPS.
     twin.RRC.EPS = 0.01

@@ -42,6 +42,7 @@ def rows(model, steps: int) -> dict[str, dict]:
         "rrc": twin_losses(1.0, 0.0),
         "rrc_l2": twin_losses(1.0, 0.0, rrc_distance="l2"),
         "both": twin_losses(1.0, 1.0),
+        "both_centre": twin_losses(1.0, 1.0) | {"MODEL.TWIN.RRC.COSINE": "centre"},
         "rrc_0.1": twin_losses(0.1, 0.0),
         "rrc_late": twin_losses(1.0, 0.0) | {"MODEL.TWIN.RRC.START_ITER": steps * 2 // 3},
         "as_configured": {},

@@ -5,22 +5,28 @@ import torch.nn.functional as F
 from torch import Tensor
 
 DISTANCES = ("l1", "l2")
+COSINES = ("box", "centre")
 
 
 def rrc_loss(
-    first: Tensor, second: Tensor, target: Tensor, distance: str = "l1", eps: float = 0.01
+    first: Tensor, second: Tensor, target: Tensor, distance: str = "l1", eps: float = 0.01, cosine: str = "box"
 ) -> Tensor:
     """Regression reverse convergence (Eq. 2), on the (positives, 4) box offsets of the two branches.
 
-    The cosine of the two residuals sends the branches to opposite sides of the label, and their distance
-    ("l1" or the Euclidean "l2") draws them together. The cosine's gradient grows as 1 / residual, so
-    residuals shorter than `eps` count as that long.
+    The cosine of the two residuals sends the branches to opposite sides of the label. It is of the whole
+    "box", or of the "centre": the first two offsets. Its gradient grows as 1 / residual, so residuals shorter
+    than `eps` count as that long.
+
+    Their distance draws them together: "l1", the mean over the four offsets, or the Euclidean "l2". A sum in
+    place of that mean would outweigh each branch's own box loss, and neither would learn.
     """
-    _check(distance)
-    first, second, target = first.float(), second.float(), target.float()
-    cosine = F.normalize(first - target, dim=-1, eps=eps) * F.normalize(second - target, dim=-1, eps=eps)
-    apart = torch.linalg.vector_norm(first - second, ord=1 if distance == "l1" else 2, dim=-1)
-    return cosine.sum() + apart.sum()
+    _check("distance", distance, DISTANCES)
+    _check("cosine", cosine, COSINES)
+    residuals = torch.stack([first.float(), second.float()]) - target.float()
+    directions = F.normalize(residuals if cosine == "box" else residuals[..., :2], dim=-1, eps=eps)
+    gap = first.float() - second.float()
+    apart = gap.abs().mean(-1) if distance == "l1" else torch.linalg.vector_norm(gap, dim=-1)
+    return (directions[0] * directions[1]).sum() + apart.sum()
 
 
 def cml_loss(
@@ -31,7 +37,7 @@ def cml_loss(
     Each branch is once the student. It pays its error ("l1" or the squared "l2") wherever that error plus
     `margin` exceeds the teacher's, so on a tie with no margin neither pays.
     """
-    _check(distance)
+    _check("distance", distance, DISTANCES)
     errors = torch.stack([first.float(), second.float()]) - target.float()
     errors = errors.abs() if distance == "l1" else errors.square()
     return (errors * (errors + margin > errors.flip(0))).sum()
@@ -43,6 +49,6 @@ def quality_focal_loss(logits: Tensor, target: Tensor, gamma: float) -> Tensor:
     return entropy * (logits.sigmoid() - target).abs().pow(gamma)
 
 
-def _check(distance: str) -> None:
-    if distance not in DISTANCES:
-        raise ValueError(f"distance must be one of {DISTANCES}, not {distance!r}")
+def _check(name: str, value: str, allowed: tuple[str, ...]) -> None:
+    if value not in allowed:
+        raise ValueError(f"{name} must be one of {allowed}, not {value!r}")

@@ -17,7 +17,7 @@ from ..files.errors import InputError
 from ..runtime.boxes import vote
 from .assignment import Targets, assign_aligned
 from .head import TwinHead, choose_branch
-from .losses import DISTANCES, cml_loss, quality_focal_loss, rrc_loss
+from .losses import COSINES, DISTANCES, cml_loss, quality_focal_loss, rrc_loss
 
 _SOURCES = ("mean", "first", "second")
 
@@ -36,7 +36,8 @@ class TwinRetinaNet(RetinaNet):
         box_weight: float = 1.0,
         assignment: str = "iou",
         top_k: int = 10,
-        rrc_weight: float = 0.1,
+        rrc_weight: float = 1.0,
+        rrc_cosine: str = "box",
         rrc_distance: str = "l1",
         rrc_eps: float = 0.01,
         rrc_start: int = 0,
@@ -53,6 +54,7 @@ class TwinRetinaNet(RetinaNet):
         self.boxes_from = _one_of("BOXES_FROM", boxes_from, sources)
         self.assignment = _one_of("ASSIGNMENT", assignment, ("iou", "aligned"))
         self.rrc_distance = _one_of("RRC.DISTANCE", rrc_distance, DISTANCES)
+        self.rrc_cosine = _one_of("RRC.COSINE", rrc_cosine, COSINES)
         self.cml_distance = _one_of("CML.DISTANCE", cml_distance, DISTANCES)
         self.box_loss = _one_of("BBOX_REG_LOSS_TYPE", self.box_reg_loss_type, ("smooth_l1", "giou"))
         self.cls_weight, self.box_weight, self.top_k = cls_weight, box_weight, top_k
@@ -75,6 +77,7 @@ class TwinRetinaNet(RetinaNet):
             "top_k": twin.TOP_K,
             "rrc_weight": twin.RRC.WEIGHT,
             "rrc_distance": twin.RRC.DISTANCE,
+            "rrc_cosine": twin.RRC.COSINE,
             "rrc_eps": twin.RRC.EPS,
             "rrc_start": twin.RRC.START_ITER,
             "cml_weight": twin.CML.WEIGHT,
@@ -144,7 +147,7 @@ class TwinRetinaNet(RetinaNet):
             cml = cml_loss(first, second, targets.scores, self.cml_distance, self.cml_margin)
             losses["loss_cml"] = self.cml_weight * cml
         if self.rrc_weight and len(deltas) == 2 and get_event_storage().iter >= self.rrc_start:
-            rrc = rrc_loss(deltas[0], deltas[1], targets.offsets, self.rrc_distance, self.rrc_eps)
+            rrc = rrc_loss(deltas[0], deltas[1], targets.offsets, self.rrc_distance, self.rrc_eps, self.rrc_cosine)
             losses["loss_rrc"] = self.rrc_weight * rrc
         return losses
 
