@@ -12,9 +12,11 @@ MODEL:
     OUT_FEATURES: [res3, res4, res5]
   FPN:
     IN_FEATURES: [res3, res4, res5]
+    NORM: BN # ImageNet's res5 is up to six times as strong as the finer levels, and would drown them
   ANCHOR_GENERATOR:
     SIZES: [[32, 40.3, 50.8], [64, 80.6, 101.6], [128, 161.3, 203.2], [256, 322.5, 406.4], [512, 645.1, 812.7]]
   RETINANET:
+    TOWER_INIT: kaiming
     SMOOTH_L1_LOSS_BETA: 0.11
     TOPK_CANDIDATES_TEST: 5000
 INPUT:
@@ -23,7 +25,7 @@ INPUT:
   MIN_SIZE_TEST: 800
 SOLVER:
   IMS_PER_BATCH: 4
-  BASE_LR: 0.005
+  BASE_LR: 0.01
   MOMENTUM: 0.9
   WEIGHT_DECAY: 0.0001
   WARMUP_ITERS: 500

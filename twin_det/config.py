@@ -15,6 +15,10 @@ def add_twin_config(cfg: CfgNode) -> None:
     # Filled in from the training labels, as is MODEL.RETINANET.NUM_CLASSES.
     cfg.MODEL.CLASS_NAMES = ["ship"]
 
+    # How the head's towers start. "normal": RetinaNet's, which passes on 1% of the features' size, so that
+    # SGD learns nothing for hundreds of steps. "kaiming": each layer keeps the size of its input.
+    cfg.MODEL.RETINANET.TOWER_INIT = "normal"
+
     twin = cfg.MODEL.TWIN = CfgNode()
     # 1 gives the same model with a single head and neither twin loss, to compare with.
     twin.BRANCHES = 2

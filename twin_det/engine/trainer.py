@@ -9,7 +9,7 @@ from typing import Any
 import torch
 from detectron2.config import CfgNode
 from detectron2.engine import DefaultTrainer, HookBase, SimpleTrainer, TrainerBase, hooks
-from detectron2.modeling import build_model
+from detectron2.modeling import RetinaNet, build_model
 from detectron2.solver import get_default_optimizer_params
 from detectron2.solver.build import maybe_add_gradient_clipping
 from detectron2.utils import comm
@@ -18,6 +18,7 @@ from torch import nn
 from ..data import build_train_loader
 from ..files.errors import InputError
 from ..files.labels.records import Record
+from ..modeling.head import initialise_towers
 from ..runtime.checkpoint import SafeCheckpointer
 from ..runtime.device import fast_half_precision
 from ..runtime.launch import data_parallel
@@ -50,7 +51,10 @@ class Trainer(DefaultTrainer):
 
     @classmethod
     def build_model(cls, cfg: CfgNode) -> nn.Module:
-        return build_model(cfg).to(memory_format=torch.channels_last)
+        model = build_model(cfg)
+        if type(model) is RetinaNet:  # the baseline, which does not know this key
+            initialise_towers(model.head, cfg.MODEL.RETINANET.TOWER_INIT)
+        return model.to(memory_format=torch.channels_last)
 
     @classmethod
     def build_optimizer(cls, cfg: CfgNode, model: nn.Module) -> torch.optim.Optimizer:

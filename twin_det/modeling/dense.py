@@ -5,7 +5,7 @@ from detectron2.modeling import RetinaNet
 from torch import Tensor, nn
 
 from .fusion import fuse_if_faster
-from .head import per_anchor
+from .layout import per_anchor
 from .retinanet import TwinRetinaNet
 
 

@@ -5,7 +5,8 @@ from collections.abc import Sequence
 import torch
 from torch import Tensor, nn
 
-from .head import TwinHead, per_anchor
+from .head import TwinHead, is_plain
+from .layout import per_anchor
 
 # A CPU computes 16 output channels for the price of one, so this many can share a convolution for free.
 _FREE_CHANNELS = 16
@@ -30,8 +31,8 @@ class FusedTwinHead(nn.Module):
     def forward(self, features: list[Tensor]) -> tuple[Tensor, Tensor]:
         towers = list(zip(*(self.layers(level).split(self.sizes, 1) for level in features), strict=True))
         return (
-            torch.stack([per_anchor(levels, self.num_classes) for levels in towers[:2]]),
-            torch.stack([per_anchor(levels, 4) for levels in towers[2:]]),
+            torch.stack([per_anchor(list(levels), self.num_classes) for levels in towers[:2]]),
+            torch.stack([per_anchor(list(levels), 4) for levels in towers[2:]]),
         )
 
 
@@ -39,7 +40,7 @@ def fuse_if_faster(head: nn.Module) -> nn.Module:
     """Wide heads are bound by their arithmetic, which fusing does not reduce, and stay as they are."""
     if not isinstance(head, TwinHead) or len(head.branches) != 2:
         return head
-    plain = all(isinstance(layer, nn.Conv2d | nn.ReLU) for tower in _towers(head) for layer in tower)
+    plain = all(map(is_plain, _towers(head)))
     narrow = sum(conv.out_channels for conv in _outputs(head)) <= _FREE_CHANNELS
     return FusedTwinHead(head) if plain and narrow else head
 

@@ -86,18 +86,27 @@ class TwinRetinaNet(RetinaNet):
             "vote_overlap": twin.VOTE_OVERLAP,
         }
 
-    def forward_training(
-        self,
-        images: ImageList,
-        features: list[Tensor],
-        predictions: tuple[Tensor, Tensor],
-        gt_instances: list[Instances],
-    ) -> dict[str, Tensor]:
-        logits, deltas = (output.float() for output in predictions)
+    _detect = RetinaNet.forward  # TorchScript has no super()
+
+    def forward(self, batched_inputs: list[dict[str, Tensor]]):  # type: ignore[no-untyped-def]
+        # TorchScript infers what this returns, which differs in training.
+        if self.training:
+            return self._learn(batched_inputs)
+        else:
+            return self._detect(batched_inputs)
+
+    def _learn(self, batched_inputs: list[dict[str, Any]]) -> dict[str, Tensor]:
+        pyramid = self.backbone(self.preprocess_image(batched_inputs).tensor)
+        features = [pyramid[name] for name in self.head_in_features]
+        truth = [example["instances"].to(self.device) for example in batched_inputs]
         anchors = Boxes.cat(self.anchor_generator(features)).tensor
+        logits = self.head.logits(features)
+        everywhere = self.head.deltas(features).float() if self.assignment == "aligned" else None
         with torch.autocast(logits.device.type, enabled=False):
-            labels, boxes, quality = self._assign(anchors, logits.detach(), deltas.detach(), gt_instances)
-            counted, positive = labels >= 0, (labels >= 0) & (labels < self.num_classes)
+            labels, boxes, quality = self._assign(anchors, logits, everywhere, truth)
+        counted, positive = labels >= 0, (labels >= 0) & (labels < self.num_classes)
+        deltas = self.head.deltas_at(features, positive) if everywhere is None else everywhere[:, positive]
+        with torch.autocast(logits.device.type, enabled=False):
             image, anchor = positive.nonzero().T
             targets = Targets(
                 scores=F.one_hot(labels[counted], self.num_classes + 1)[:, :-1] * quality[counted][:, None],
@@ -108,7 +117,7 @@ class TwinRetinaNet(RetinaNet):
                 offsets=self.box2box_transform.get_deltas(anchors[anchor], boxes[positive]),
                 weights=quality[positive],
             )
-            losses = self._losses(logits[:, counted], deltas[:, positive], targets)
+            losses = self._losses(logits[:, counted], deltas.float(), targets)
         get_event_storage().put_scalar("num_pos_anchors", len(image) / len(labels))
         # Counted over the whole batch, so that the number of processes does not change the gradient.
         positives = targets.weights.sum()
@@ -119,11 +128,15 @@ class TwinRetinaNet(RetinaNet):
         )
         return {name: loss / normalizer for name, loss in losses.items()}
 
+    @torch.no_grad()
     def _assign(
-        self, anchors: Tensor, logits: Tensor, deltas: Tensor, gt_instances: list[Instances]
+        self, anchors: Tensor, logits: Tensor, deltas: Tensor | None, gt_instances: list[Instances]
     ) -> tuple[Tensor, ...]:
-        """Each anchor's class (-1 to ignore it), box and score target. Both branches learn the same ones."""
-        if self.assignment == "iou":
+        """Each anchor's class (-1 to ignore it), box and score target. Both branches learn the same ones.
+
+        With every anchor's `deltas` the assignment is aligned, and without them it is by overlap.
+        """
+        if deltas is None:
             labels, boxes = map(torch.stack, self.label_anchors([Boxes(anchors)], gt_instances))
             return labels, boxes, torch.ones_like(labels, dtype=torch.float32)
         per_image = [
