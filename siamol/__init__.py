@@ -5,15 +5,23 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from .config import add_siamol_config
+    from .evaluation.toolkit import Got10kTracker as Got10kTracker
     from .tracking.states import Estimate, State
     from .tracking.tracker import SiamOL
 
 __all__ = ["Estimate", "SiamOL", "State", "add_siamol_config"]
 
-_MODULES = {"SiamOL": ".tracking.tracker", "add_siamol_config": ".config"}
+# Got10kTracker is not in __all__, since it needs the got10k toolkit.
+_MODULES = {
+    "Estimate": ".tracking.states",
+    "Got10kTracker": ".evaluation.toolkit",
+    "SiamOL": ".tracking.tracker",
+    "State": ".tracking.states",
+    "add_siamol_config": ".config",
+}
 
 
 def __getattr__(name: str) -> Any:
-    if name in __all__:
-        return getattr(import_module(_MODULES.get(name, ".tracking.states"), __name__), name)
+    if name in _MODULES:
+        return getattr(import_module(_MODULES[name], __name__), name)
     raise AttributeError(name)

@@ -14,6 +14,10 @@ _CHOICES = {
     "TEMPLATE.UPDATE": ("updatenet", "linear", "none"),
     "OCCLUSION.RULE": ("decline", "table", "ignore"),
 }
+_UNREAD_SOLVER_KEYS = (
+    *("MOMENTUM", "NESTEROV", "BIAS_LR_FACTOR"),
+    *("WEIGHT_DECAY_BIAS", "WEIGHT_DECAY_NORM", "REFERENCE_WORLD_SIZE"),
+)
 _RANGES = {
     (0, 1): "SEARCH.WINDOW SEARCH.SIZE_RATE ONLINE.WEIGHT TEMPLATE.RATE OCCLUSION.RATE",
     (0, 100): "CARRY.FRAMES",
@@ -62,6 +66,9 @@ def default_config() -> CfgNode:
     from twin_det.runtime.imagenet import PIXEL_MEAN, PIXEL_STD
 
     cfg = merge_stored(get_cfg(), plain(tracking_config()))
+    cfg.SOLVER.AMP.ENABLED = True
+    for key in _UNREAD_SOLVER_KEYS:  # setting one is then an error, and not ignored
+        cfg.SOLVER.pop(key, None)
     cfg.INPUT.FORMAT = "RGB"
     cfg.MODEL.PIXEL_MEAN = list(PIXEL_MEAN)
     cfg.MODEL.PIXEL_STD = list(PIXEL_STD)
@@ -287,7 +294,7 @@ def _add_training(cfg: CfgNode) -> None:
     train.FRAME_GAP = 100
     # Decoded pictures that each loader keeps in memory.
     train.CACHED_IMAGES = 1000
-    # Train in bfloat16 where the device is fast at it, and on the CPU run a frozen backbone in int8.
+    # On the CPU run a frozen backbone in int8. With SOLVER.AMP, also train in bfloat16 where that is faster.
     train.LOW_PRECISION = True
     # Pairs on which int8 networks are calibrated. With 0, the weights file gets no int8 graph.
     train.CALIBRATION_PAIRS = 64

@@ -20,13 +20,17 @@ from .sequences import Sequence
 if TYPE_CHECKING:
     from ..tracking.tracker import SiamOL
 
+# OTB's own toolkit starts Tiger1 at its sixth frame, and so do most published results.
+_OTB_LATE_STARTS = {"tiger1": 5}
+
 
 class Result(NamedTuple):
     boxes: np.ndarray  # 0-based corner boxes
     called_visible: np.ndarray | None = None
+    first_frame: int = 0
 
     def scores(self, sequence: Sequence) -> Scores:
-        return score(self.boxes, sequence.boxes, self.called_visible)
+        return score(self.boxes, sequence.boxes[self.first_frame :], self.called_visible)
 
 
 def track_sequence(tracker: "SiamOL", sequence: Sequence) -> Result:
@@ -50,9 +54,10 @@ def read_results(folder: Path, sequences: list[Sequence]) -> list[Result]:
         if path is None:
             raise InputError(f"{folder}: has no file {sequence.name}.txt")
         boxes = read_boxes(path)
-        if len(boxes) != len(sequence.boxes):
+        skipped = len(sequence.boxes) - len(boxes)
+        if skipped not in (0, _OTB_LATE_STARTS.get(sequence.name.lower())):
             raise InputError(f"{path}: has {len(boxes)} boxes for {len(sequence.boxes)} frames")
-        results.append(Result(boxes - (sequence.origin, sequence.origin, 0, 0)))
+        results.append(Result(boxes - (sequence.origin, sequence.origin, 0, 0), first_frame=skipped))
     return results
 
 

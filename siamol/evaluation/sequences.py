@@ -70,12 +70,15 @@ def _in_folder(labels: Path) -> Sequence | None:
 
 def _uav123(texts: list[Path]) -> Iterator[Sequence]:
     """`anno/SET/car1_2.txt` labels the frames of `data_seq/SET/car1` that follow those of `car1_1.txt`."""
+    subsets = {labels.absolute().parent.name.lower() for labels in texts}
     for labels in texts:
         subset = labels.absolute().parent
         data = child(subset.parent.parent, "data_seq") if subset.parent.name.lower() == "anno" else None
         if data is None or subset.name == "att":
             continue
-        videos = child(data, subset.name) or data
+        if subset.name.lower() == "uav20l" and "uav123" in subsets:
+            continue  # another benchmark on the same frames, which is scored when its own folder is named
+        videos = child(data, subset.name, "UAV123") or data
         video, part = labels.stem, 0
         if not (videos / video).is_dir() and (match := re.fullmatch(r"(.+)_(\d+)", video)):
             video, part = match[1], int(match[2])

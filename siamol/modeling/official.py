@@ -1,13 +1,12 @@
 """Importing the checkpoints of foolwood/DaSiamRPN and zhanglichao/updatenet, without running them."""
 
-import pickle
 from pathlib import Path
 
-import torch
 from torch import Tensor
 
 from twin_det.files.config import merge_stored
 from twin_det.files.errors import InputError, blame
+from twin_det.runtime.pickles import read_pth
 from twin_det.runtime.weights import is_counter, save_weights
 
 from ..config import default_config
@@ -64,13 +63,8 @@ def import_official(siamrpn: Path, updatenet: Path | None, output: Path) -> None
 
 def _read(path: Path) -> dict[str, Tensor]:
     """A checkpoint's tensors, under our names."""
-    try:
-        with blame(
-            path, "not a PyTorch checkpoint", EOFError, RuntimeError, AttributeError, KeyError, IndexError
-        ):
-            data = torch.load(path, map_location="cpu", weights_only=True)
-            items = data.get("state_dict", data).items()
-            parts = [(key.removeprefix("module.").partition("."), value) for key, value in items]
-    except pickle.UnpicklingError as error:
-        raise InputError(f"{path}: not a checkpoint of plain tensors, so it was not loaded") from error
+    data = read_pth(path)
+    with blame(path, "not a PyTorch checkpoint", AttributeError):
+        items = data.get("state_dict", data).items()
+        parts = [(key.removeprefix("module.").partition("."), value) for key, value in items]
     return {f"{_NAMES.get(top, top)}.{rest}": value for (top, _, rest), value in parts}

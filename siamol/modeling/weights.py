@@ -42,7 +42,7 @@ def compile_weights(weights: Path, cfg: CfgNode, device: str) -> Network:
     cfg = merge_stored(default_config(), plain(cfg))
     module = FrameNetwork(load_network(weights, cfg), cfg)
     if cfg.SIAMOL.RUNTIME == "torch":
-        return TorchNetwork(module, device)
+        return TorchNetwork(module, device, half=device != "cpu")
     return compile_network(module, module.blank_inputs(), device)
 
 

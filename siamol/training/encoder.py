@@ -32,7 +32,7 @@ class Encoder:
     def __init__(self, network: SiamRPN, cfg: CfgNode, clips: Clips) -> None:
         self.network, self.device, self.levels = network, network.anchors.device, Levels(network)
         low, pairs = cfg.SIAMOL.TRAIN.LOW_PRECISION, cfg.SIAMOL.TRAIN.CALIBRATION_PAIRS
-        self.bfloat16 = low and fast_half_precision(self.device) == torch.bfloat16
+        self.bfloat16 = low and cfg.SOLVER.AMP.ENABLED and fast_half_precision(self.device) == torch.bfloat16
         frozen = not any(parameter.requires_grad for parameter in network.backbone.parameters())
         self.compiled = None
         if low and pairs and frozen and self.device.type == "cpu":

@@ -10,6 +10,7 @@ import torch
 from detectron2.config import CfgNode
 from detectron2.engine import SimpleTrainer, hooks
 from detectron2.solver import build_lr_scheduler
+from detectron2.solver.build import _create_gradient_clipper
 from detectron2.utils import comm
 from detectron2.utils.events import CommonMetricPrinter, JSONWriter
 from torch import nn
@@ -20,6 +21,7 @@ from twin_det.files.outputs import check_output
 from twin_det.runtime.checkpoint import SafeCheckpointer
 from twin_det.runtime.device import device_name
 from twin_det.runtime.launch import Job, data_parallel, launch
+from twin_det.runtime.training import advice_on_divergence, refuse_earlier_run, todays_settings
 
 from ..config import check_settings, default_config
 from ..modeling import SiamRPN
@@ -68,8 +70,8 @@ def _process(part: Callable[[CfgNode, bool], None], cfg: CfgNode, resume: bool) 
 
 def starting_network(cfg: CfgNode, resume: bool) -> SiamRPN:
     """The network with MODEL.WEIGHTS loaded."""
-    if not resume and any(Path(cfg.OUTPUT_DIR).rglob("last_checkpoint")):
-        raise InputError(f"{cfg.OUTPUT_DIR}: holds an earlier run; add --resume, or choose another folder")
+    if not resume:
+        refuse_earlier_run(Path(cfg.OUTPUT_DIR), "**/last_checkpoint")
     torch.manual_seed(cfg.SEED)
     network = build_network(cfg)
     SafeCheckpointer(network, "", {}, KIND).load(cfg.MODEL.WEIGHTS, checkpointables=[])
@@ -91,28 +93,27 @@ def fit(
     folder.mkdir(parents=True, exist_ok=True)
     learning = [parameter for parameter in objective.parameters() if parameter.requires_grad]
     optimizer = torch.optim.AdamW(learning, solver.BASE_LR, weight_decay=solver.WEIGHT_DECAY, foreach=True)
+    if solver.CLIP_GRADIENTS.ENABLED:  # Detectron2's own wrapper fails on a parameter with no gradient
+        clip = _create_gradient_clipper(solver.CLIP_GRADIENTS)
+        optimizer.register_step_pre_hook(lambda *_: clip(learning))
+    scheduler = build_lr_scheduler(cfg, optimizer)
     for parameter in idle:  # the processes would wait for its gradient
         parameter.requires_grad_(False)
     trainer = SimpleTrainer(data_parallel(objective), batches, optimizer)
     checkpointer = SafeCheckpointer(network, str(folder), network_config(cfg), KIND, trainer=trainer)
-    trainer.register_hooks(
-        [hooks.IterationTimer(), hooks.LRScheduler(optimizer, build_lr_scheduler(cfg, optimizer))]
-    )
+    trainer.register_hooks([hooks.IterationTimer(), hooks.LRScheduler(optimizer, scheduler)])
     if comm.is_main_process():
         writers = [CommonMetricPrinter(solver.MAX_ITER), JSONWriter(str(folder / "metrics.json"))]
         saving = hooks.PeriodicCheckpointer(checkpointer, solver.CHECKPOINT_PERIOD, max_to_keep=2)
         trainer.register_hooks([saving, hooks.PeriodicWriter(writers, 100)])
     start = 0
     if checkpointer.has_checkpoint():
-        checkpointer.resume_or_load("")
+        with todays_settings(scheduler, solver.MAX_ITER):
+            checkpointer.resume_or_load("")
         start = trainer.iter + 1
     torch.manual_seed(cfg.SEED + start)  # a resumed run draws new samples
-    try:
+    with advice_on_divergence(trainer):
         trainer.train(start, solver.MAX_ITER)
-    except FloatingPointError as error:
-        raise InputError(
-            f"training diverged at step {trainer.iter}; start a new run with a lower SOLVER.BASE_LR"
-        ) from error
 
 
 def finish(cfg: CfgNode, network: SiamRPN, objects: Collection) -> None:

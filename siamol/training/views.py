@@ -34,12 +34,25 @@ class Layer:
         return cv2.blendLinear(self.pixels, ground, alpha, 1 - alpha)
 
 
+class _Pictures:
+    """Keeps the pictures that were read last. A loader process gets an empty one."""
+
+    def __init__(self, count: int) -> None:
+        self.count, self.read = count, lru_cache(count)(_read_reduced)
+
+    def __call__(self, *arguments: Any) -> Any:
+        return self.read(*arguments)
+
+    def __reduce__(self) -> tuple[type, tuple[int]]:
+        return _Pictures, (self.count,)
+
+
 class Painter:
     """Renders square crops. A `look` is LOOK_SIZE standard normal numbers; near looks give near views."""
 
     def __init__(self, zoom: Zoom, side: int, scale_jitter: float, cached_images: int) -> None:
         self.zoom, self.side, self.scale_jitter = zoom, side, scale_jitter
-        self.picture = lru_cache(cached_images)(_read_reduced)
+        self.picture = _Pictures(cached_images)
         # Where cv2.resize takes each knot to lie, from the crop's centre, in a grid with a spare knot around.
         self.pitch = -(-side // (_KNOTS - 1))
         steps = (np.arange(_KNOTS) + 0.5) * self.pitch - self.pitch // 2 - side / 2

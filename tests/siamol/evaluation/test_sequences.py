@@ -77,3 +77,9 @@ def test_tld(tmp_path):
 def test_missing_frames_are_refused(tmp_path):
     with pytest.raises(InputError, match="3 boxes for 2 frames"):
         lay_out(tmp_path, {"A/img": 2}, {"A/groundtruth_rect.txt": BOX * 3})
+
+
+def test_uav123s_root_is_uav123_and_uav20l_has_the_same_frames(tmp_path):
+    texts = {"anno/UAV123/bike1.txt": BOX * 2, "anno/UAV20L/bike1.txt": BOX * 3}
+    assert stems(lay_out(tmp_path, {"data_seq/UAV123/bike1": 3}, texts)["bike1"]) == [1, 2]
+    assert [stems(sequence) for sequence in find_sequences(tmp_path / "anno/UAV20L")] == [[1, 2, 3]]

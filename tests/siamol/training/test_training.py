@@ -15,6 +15,7 @@ from siamol.training.clips import Clips
 from siamol.training.losses import plain_losses, rpn_losses
 from siamol.training.objects import Collection, read_tracks
 from siamol.weights import KIND, SHIPPED
+from twin_det.runtime.device import fast_half_precision
 from twin_det.runtime.weights import load_weights, read_graph
 
 OUTLINE = [60, 100, 160, 100, 140, 130, 70, 130]
@@ -157,3 +158,31 @@ def test_a_missing_dataset_is_named(command, tmp_path):
         "train", "rpn", "absent.json", "-o", tmp_path / "run", "--weights", SHIPPED
     )
     assert not (tmp_path / "run").exists()
+
+
+def test_each_process_can_have_loader_processes(command, otb, tmp_path):
+    settings = options(SOLVER__MAX_ITER=2, DATALOADER__NUM_WORKERS=1)
+    assert (
+        command("train", "rpn", otb, "-o", tmp_path, "--weights", SHIPPED, "--processes", 2, *settings) == 0
+    )
+    assert changes(tmp_path).any()
+
+
+def test_solver_settings_count_or_are_refused(command, otb, tmp_path):
+    def train(folder, *flags, **settings):
+        settings = {"SOLVER__MAX_ITER": 2, "SOLVER__WEIGHT_DECAY": 0} | settings
+        return command(
+            "train", "rpn", otb, "-o", tmp_path / folder, "--weights", SHIPPED, *flags, *options(**settings)
+        )
+
+    assert "SOLVER.MOMENTUM" in train("no", SOLVER__MOMENTUM=0.5)
+    assert train("a") == train("b", SOLVER__AMP__ENABLED=False) == 0
+    in_bfloat16 = fast_half_precision(torch.device("cpu")) is not None
+    assert torch.equal(changes(tmp_path / "a"), changes(tmp_path / "b")) != in_bfloat16
+    clip = {"SOLVER__CLIP_GRADIENTS__ENABLED": True, "SOLVER__CLIP_GRADIENTS__CLIP_VALUE": 1e-12}
+    assert train("c", **clip) == 0  # far under Adam's epsilon
+    assert changes(tmp_path / "c").abs().max() < 1e-6 < 1e-4 < changes(tmp_path / "a").abs().max()
+
+    before = changes(tmp_path / "a")
+    assert train("a", "--resume", SOLVER__MAX_ITER=6, SOLVER__BASE_LR=1e-7) == 0
+    assert 0 < (changes(tmp_path / "a") - before).abs().max() < 1e-6
