@@ -120,3 +120,18 @@ def test_coco_numbers_saved_as_text_mean_the_same(tmp_path):
     labels = read_labels(file)
     [read] = labels.records[0]["annotations"]
     assert (labels.classes, read["bbox"], read["iscrowd"], read["area"]) == (["ship"], [1, 2, 3, 4], 0, 9.5)
+
+
+@pytest.mark.parametrize(("degrees", "box"), [(0, [50, 140, 200, 20]), (90, [140, 50, 20, 200])])
+def test_cvats_rotation_turns_a_box_about_its_centre(tmp_path, degrees, box):
+    Image.new("L", (300, 300)).save(tmp_path / "a.png")
+    label = {"image_id": 1, "category_id": 1, "bbox": [50, 140, 200, 20], "attributes": {"rotation": degrees}}
+    coco = {"images": [{"id": 1, "file_name": "a.png"}], "categories": [{"id": 1, "name": "ship"}]}
+    (tmp_path / "a.json").write_text(json.dumps(coco | {"annotations": [label]}))
+    (tmp_path / "a.xml").write_text(
+        "<annotation><object><name>ship</name>"
+        "<bndbox><xmin>51</xmin><ymin>141</ymin><xmax>250</xmax><ymax>160</ymax></bndbox><attributes>"
+        f"<attribute><name>rotation</name><value>{degrees}</value></attribute></attributes></object></annotation>"
+    )
+    for path in (tmp_path / "a.json", tmp_path):
+        assert read_labels(path).records[0]["annotations"][0]["bbox"] == box

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from ..errors import InputError, blame
 from ..images import image_size
-from .records import LabelSet, annotation, child, record
+from .records import LabelSet, annotation, child, record, turned
 
 
 def read_coco(path: Path) -> LabelSet:
@@ -33,7 +33,9 @@ def read_coco(path: Path) -> LabelSet:
                 item.get("segmentation"),
             )
             labelled = annotation(item["bbox"], class_of[item["category_id"]], *details)
-            records[item["image_id"]]["annotations"].append(labelled)
+            attributes = item.get("attributes")
+            rotation = attributes.get("rotation") if isinstance(attributes, dict) else None
+            records[item["image_id"]]["annotations"].append(turned(labelled, float(rotation or 0)))
         return LabelSet(list(records.values()), [str(category["name"]).strip() for category in categories])
 
 

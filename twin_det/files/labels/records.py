@@ -1,5 +1,6 @@
 """What the label readers have in common."""
 
+import cmath
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -43,6 +44,24 @@ def annotation(
         "iscrowd": int(bool(crowd)),
         "area": area or w * h,
     } | ({"segmentation": outlines} if outlines and isinstance(outlines, list) else {})
+
+
+def turned(labelled: Record, degrees: float) -> Record:
+    """CVAT stores a rotated box as an upright one, and a clockwise angle about its centre."""
+    if not degrees:
+        return labelled
+    x, y, w, h = labelled["bbox"]
+    turn = cmath.rect(1, math.radians(degrees))
+    offsets = (complex(-w, -h), complex(w, -h), complex(w, h), complex(-w, h))
+    corners = [complex(x + w / 2, y + h / 2) + turn * offset / 2 for offset in offsets]
+    outline = [round(part, 6) for corner in corners for part in (corner.real, corner.imag)]
+    return annotation(bounds(outline), labelled["category_id"], labelled["iscrowd"], w * h, [outline])
+
+
+def bounds(outline: Sequence[float]) -> tuple[float, float, float, float]:
+    """The upright box around x, y, x, y..."""
+    x, y = min(outline[::2]), min(outline[1::2])
+    return x, y, max(outline[::2]) - x, max(outline[1::2]) - y
 
 
 def child(folder: Path, *names: str) -> Path | None:

@@ -5,8 +5,8 @@ from xml.etree import ElementTree
 
 from ..errors import InputError, blame
 from ..images import image_size, list_files, list_images
-from ..text import text_lines
-from .records import LabelSet, annotation, child, record
+from ..text import text_lines, to_number
+from .records import LabelSet, annotation, child, record, turned
 
 _IMAGE_SETS = {"train": ("train.txt", "trainval.txt"), "val": ("val.txt", "test.txt")}
 
@@ -59,7 +59,9 @@ def _objects(xml: Path, classes: dict[str, int], origin: int) -> list[dict]:
             name = item.findtext("name", "").strip().lower()
             if not name or not all(corners):
                 raise ValueError("an object lacks its name or a corner of its bndbox")
-            x1, y1, x2, y2 = (float(str(corner).replace(",", ".")) for corner in corners)
+            x1, y1, x2, y2 = (to_number(str(corner)) for corner in corners)
             x1, y1 = max(x1 - origin, 0), max(y1 - origin, 0)
-            objects.append(annotation((x1, y1, x2 - x1, y2 - y1), classes.setdefault(name, len(classes))))
+            labelled = annotation((x1, y1, x2 - x1, y2 - y1), classes.setdefault(name, len(classes)))
+            rotation = item.findtext("attributes/attribute[name='rotation']/value")
+            objects.append(turned(labelled, to_number(rotation or "0")))
     return objects

@@ -9,7 +9,7 @@ import yaml
 from ..errors import InputError, blame
 from ..images import image_size, list_images
 from ..text import split_fields, text_lines, to_number
-from .records import LabelSet, Record, annotation, child, record
+from .records import LabelSet, Record, annotation, bounds, child, record
 
 _SPLIT_NAMES = {"train": ("train",), "val": ("val", "valid", "test")}
 _DESCRIPTIONS = ("data.yaml", "data.yml", "dataset.yaml")
@@ -104,9 +104,7 @@ def _objects(path: Path, size: tuple[int, int], classes: int) -> list[Record]:
                 x, y, w, h = pixels[:4]
                 objects.append(annotation((x - w / 2, y - h / 2, w, h), int(category)))
             elif len(values) >= 6 and len(values) % 2 == 0:  # a polygon or an oriented box
-                x, y = min(pixels[::2]), min(pixels[1::2])
-                box = x, y, max(pixels[::2]) - x, max(pixels[1::2]) - y
-                objects.append(annotation(box, int(category), outlines=[pixels]))
+                objects.append(annotation(bounds(pixels), int(category), outlines=[pixels]))
             else:
                 raise ValueError(f"got {len(values) + 1} numbers")
     return objects
