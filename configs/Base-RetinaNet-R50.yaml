@@ -38,5 +38,3 @@ SOLVER:
     ENABLED: True
     CLIP_TYPE: norm
     CLIP_VALUE: 5.0
-  AMP:
-    ENABLED: True

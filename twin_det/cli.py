@@ -132,22 +132,25 @@ def train(
 
 @app.command()
 def export(
-    output: Annotated[Path, typer.Option("--output", "-o", help="An .onnx or .safetensors file.")],
+    output: Annotated[Path, typer.Option("--output", "-o", help="An .onnx, .pth or .safetensors file.")],
     weights: WeightsOption = None,
 ) -> None:
-    """Write the network as ONNX, checked against PyTorch, or as a small weights file to hand on."""
+    """Write the network as ONNX, as Detectron2's checkpoint and config, or as a small weights file."""
     from .weights import SHIPPED
 
     source, suffix = weights or SHIPPED, output.suffix.lower()
-    if suffix not in (".onnx", ".safetensors"):
-        raise InputError(f"{output}: the extension picks the format; use .onnx or .safetensors")
+    if suffix not in (".onnx", ".pth", ".safetensors"):
+        raise InputError(f"{output}: the extension picks the format; use .onnx, .pth or .safetensors")
     check_output(output, [source])
     from .deploy import export_onnx, export_weights
+    from .export_stock import export_stock
 
     if suffix == ".onnx":
         typer.echo(
             f"{output}: its scores are within {export_onnx(source, output):.1e} of PyTorch's", err=True
         )
+    elif suffix == ".pth":
+        typer.echo(f"{output}: its config is {export_stock(source, output)}", err=True)
     else:
         export_weights(source, output)
 

@@ -5,8 +5,10 @@ from pathlib import Path
 
 from detectron2.config import CfgNode, get_cfg
 
-from . import modeling  # noqa: F401  (registers the architectures that a config can name)
+# These register the datasets, architectures and `timm/...` weights that a config can name.
+from . import data, modeling  # noqa: F401
 from .files.config import merge_config
+from .runtime import imagenet  # noqa: F401
 from .runtime.device import device_name
 
 
@@ -66,7 +68,8 @@ def add_twin_config(cfg: CfgNode) -> None:
     pisa.CARL_POWER, pisa.CARL_BIAS = 1.0, 0.2
 
     sar = cfg.INPUT.SAR = CfgNode()
-    # Side of the square training crops. With 0, whole images are resized by INPUT.MIN_SIZE_TRAIN instead.
+    # Side of the square training crops, which are cut at the scale that INPUT.MIN_SIZE_TEST gives. With 0,
+    # whole images are resized by INPUT.MIN_SIZE_TRAIN instead.
     sar.CROP_SIZE = 0
     # Share of crops that are a mosaic of four pieces.
     sar.MOSAIC = 0.0
@@ -96,14 +99,19 @@ def add_twin_config(cfg: CfgNode) -> None:
     # "SGD", "AdamW" or "Muon".
     cfg.SOLVER.OPTIMIZER = "SGD"
     # Length of training in passes over the data, and the epochs at which the rate falls. They apply while
-    # SOLVER.MAX_ITER is -1 and SOLVER.STEPS is empty, as in this project's configs.
+    # SOLVER.MAX_ITER and SOLVER.STEPS are -1 and empty, or are as in SOLVER.STOCK.
     cfg.SOLVER.EPOCHS = 0
     cfg.SOLVER.EPOCH_STEPS = ()
+    # Those epochs as steps on the whole official dataset. Our configs give SOLVER.MAX_ITER and SOLVER.STEPS
+    # these values for Detectron2's own trainer, which knows no epochs.
+    cfg.SOLVER.STOCK = CfgNode({"MAX_ITER": -1, "STEPS": ()})
     # Decay of the running average of the weights, which is what is evaluated and kept. 0 turns it off.
     cfg.SOLVER.AVERAGE_DECAY = 0.0
 
     # The score from which `twin-det detect` and `ShipDetector` report a ship, unless told otherwise.
     cfg.TEST.THRESHOLD = 0.5
+    # A twin model pads with black and gives a ship one class, as `twin-det detect` does. Exports set this.
+    cfg.TEST.LIKE_DETECT = False
     # Training examples on which the final checkpoint's int8 graph is calibrated. With 0 it runs in float.
     cfg.TEST.INT8_EXAMPLES = 48
 
@@ -118,4 +126,6 @@ def load_config(file: Path | str | None = None, overrides: Sequence[str] = ()) -
     """The defaults, then a YAML file, then KEY VALUE pairs."""
     cfg = get_cfg()
     add_twin_config(cfg)
+    # Here and not in the ResNet configs, on which Detectron2's own trainer would then need CUDA.
+    cfg.SOLVER.AMP.ENABLED = True
     return merge_config(cfg, file, overrides)

@@ -30,9 +30,9 @@ def load_model(path: Path) -> tuple[CfgNode, RetinaNet]:
     return cfg, model.eval()
 
 
-def compile_weights(path: Path, device: str) -> Network:
+def compile_weights(path: Path, device: str, half: bool) -> Network:
     dense, example, shapes = _for_detection(path)
-    return compile_network(dense, example, device, shapes)
+    return compile_network(dense, example, device, shapes, half)
 
 
 def add_int8_graph(path: Path, cfg: CfgNode, calibration: Sequence[np.ndarray]) -> None:

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from twin_det.config import load_config
 from twin_det.data.datasets import load_training_set
-from twin_det.engine.run import set_schedule
+from twin_det.engine.schedule import set_schedule
 
 TRAIN_NET = Path(__file__).parents[2] / "train_net.py"
 PAPER_AP = {"plain": 48.8, "twin": 50.2, "cml": 51.6, "rrc": 52.9, "both": 53.9}  # SSDD, ResNet-50
@@ -74,7 +74,7 @@ def main() -> None:
     parser.add_argument("settings", nargs="*", metavar="KEY VALUE")
     args = parser.parse_intermixed_args()
     cfg = load_config(args.config, args.settings)
-    set_schedule(cfg, load_training_set(cfg.DATASETS.TRAIN).records)
+    set_schedule(cfg, len(load_training_set(cfg.DATASETS.TRAIN).records))
     table = rows(cfg.MODEL, cfg.SOLVER.MAX_ITER)
     names = args.rows.split(",") if args.rows else list(table)
     if not set(names) <= set(table):

@@ -33,6 +33,10 @@ def read_record(record: Record, image_format: str) -> np.ndarray:
     return image if image_format == "RGB" else np.ascontiguousarray(image[..., ::-1])
 
 
+def _zoom(size: np.ndarray, short: int, long: int) -> float:
+    return min(short / size.min(), long / size.max()) if short else 1.0
+
+
 class SarMapper:
     """Makes training examples that depend on the generator they are given, and on nothing else."""
 
@@ -61,8 +65,7 @@ class SarMapper:
             if self.input.MIN_SIZE_TRAIN_SAMPLING == "range"
             else rng.choice(sides)
         )
-        zoom = min(short / size.min(), self.input.MAX_SIZE_TRAIN / size.max()) if short else 1.0
-        linear = zoom * self._turn(rng)
+        linear = _zoom(size, short, self.input.MAX_SIZE_TRAIN) * self._turn(rng)
         return self._warp(index, linear, size / 2, np.rint(np.abs(linear) @ size).astype(int), rng)
 
     def _crop(self, index: int, rng: Generator) -> tuple[np.ndarray, np.ndarray]:
@@ -84,9 +87,10 @@ class SarMapper:
             index = max(index, *rng.integers(len(self.records), size=3).tolist(), key=self._clutter)
         spread = self.sar.SCALE_JITTER * rng.normal(size=3).clip(-2.5, 2.5)
         unscaled = self.sar.UNSCALED and rng.random() < self.sar.UNSCALED
-        linear = self._turn(rng) * (1 if unscaled else np.exp(spread[0] + spread[1:] / 4))
-        extent = np.abs(np.linalg.inv(linear)) @ size  # of the piece, in the source's pixels
         whole = np.array([self.records[index]["width"], self.records[index]["height"]])
+        zoom = _zoom(whole, self.input.MIN_SIZE_TEST, self.input.MAX_SIZE_TEST)  # as evaluation will see it
+        linear = zoom * self._turn(rng) * (1 if unscaled else np.exp(spread[0] + spread[1:] / 4))
+        extent = np.abs(np.linalg.inv(linear)) @ size  # of the piece, in the source's pixels
         ships = self._objects(index)
         if len(ships) and rng.random() < self.sar.ON_SHIP:
             ship = rng.choice(ships)

@@ -1,46 +1,39 @@
 """A running average of the weights."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Sequence
 
-import torch
 from detectron2.engine import HookBase
 from torch import Tensor, nn
+from torch.optim.swa_utils import AveragedModel
 
 
 class WeightAverage(HookBase):
-    """Follows the model with an exponential average, whose memory is short at the start of training."""
+    """Follows `live` with an exponential average, whose memory is short at the start of training.
 
-    def __init__(self, model: nn.Module, decay: float) -> None:
-        self.decay = decay
-        self.live = {name: value for name, value in model.state_dict().items() if value.is_floating_point()}
-        self.average: dict[str, Tensor] = {}
+    A checkpoint's model is the average, so this hook's state is the weights being trained.
+    """
 
-    @torch.no_grad()
+    def __init__(self, live: nn.Module, decay: float) -> None:
+        self.live, self.decay = live, decay
+        self.averaged = AveragedModel(live, multi_avg_fn=self._follow, use_buffers=True)
+        self._resumed: dict[str, Tensor] = {}
+
+    def _follow(self, averages: Sequence[Tensor], values: Sequence[Tensor], steps: Tensor | int) -> None:
+        rate = 1 - min(self.decay, int(steps) / (int(steps) + 20))
+        for average, value in zip(averages, values, strict=True):
+            average.lerp_(value, rate) if average.is_floating_point() else average.copy_(value)
+
+    def start_at(self, step: int) -> None:
+        """Call this once the average is loaded, from a weights file or with the rest of a checkpoint."""
+        self.live.load_state_dict(self.averaged.module.state_dict() | self._resumed)
+        self.averaged.n_averaged.fill_(step)
+        self._resumed = {}
+
     def after_step(self) -> None:
-        self.average = self.average or {name: value.clone() for name, value in self.live.items()}
-        step = self.trainer.iter
-        rate = 1 - min(self.decay, step / (step + 20))
-        for name, value in self.live.items():
-            self.average[name].lerp_(value, rate)
-
-    @contextmanager
-    def applied(self) -> Iterator[None]:
-        """Inside the block the model holds the average, and this hook holds the weights being trained."""
-        self.swap()
-        try:
-            yield
-        finally:
-            self.swap()
-
-    @torch.no_grad()
-    def swap(self) -> None:
-        for name, other in self.average.items():
-            self.average[name] = self.live[name].clone()
-            self.live[name].copy_(other)
+        self.averaged.update_parameters(self.live)
 
     def state_dict(self) -> dict[str, Tensor]:
-        return self.average
+        return self.live.state_dict()
 
     def load_state_dict(self, state: dict[str, Tensor]) -> None:
-        self.average = {name: value.to(self.live[name].device) for name, value in state.items()}
+        self._resumed = {name: state[name] for name in state.keys() & self.live.state_dict().keys()}

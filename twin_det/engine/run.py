@@ -2,7 +2,6 @@
 
 import json
 import logging
-import math
 import os
 import secrets
 import warnings
@@ -11,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from detectron2.config import CfgNode
+from detectron2.data import DatasetCatalog
 from detectron2.engine import default_setup
 from detectron2.utils import comm
 
@@ -18,15 +18,18 @@ from ..config import load_config
 from ..data.datasets import load_training_set
 from ..data.loader import calibration_images
 from ..deploy import add_int8_graph
+from ..files.config import merge_stored
 from ..files.errors import InputError, blame
 from ..files.labels.records import Record
 from ..files.outputs import check_outputs, write_text
 from ..runtime.checkpoint import SafeCheckpointer
 from ..runtime.device import device_name
 from ..runtime.imagenet import is_hub_name
+from ..runtime.training import advice_on_divergence, refuse_earlier_run
 from ..runtime.weights import read_config
 from ..weights import KIND
 from .evaluation import evaluate, evaluation_records
+from .schedule import set_schedule
 from .trainer import Trainer
 
 logger = logging.getLogger("detectron2.twin_det")
@@ -48,25 +51,32 @@ def run(args: Namespace) -> dict[str, Any]:
 
 
 def _train(cfg: CfgNode, args: Namespace) -> dict[str, Any]:
-    last = _last_checkpoint(cfg)
-    if last and not args.resume:
-        raise InputError(f"{cfg.OUTPUT_DIR}: holds an earlier run; add --resume, or set another OUTPUT_DIR")
+    if not args.resume:
+        refuse_earlier_run(Path(cfg.OUTPUT_DIR))
+    if last := _last_checkpoint(cfg):
+        stored = read_config(last, KIND)
+        _keep_layout(cfg, stored)
+        if (optimizer := stored["SOLVER"]["OPTIMIZER"]).lower() != cfg.SOLVER.OPTIMIZER.lower():
+            raise InputError(
+                f"{last}: was trained with {optimizer}; to change SOLVER.OPTIMIZER, start a new run with "
+                "this file as MODEL.WEIGHTS"
+            )
     labels = load_training_set(cfg.DATASETS.TRAIN)
     _set_classes(cfg, labels.classes)
-    set_schedule(cfg, labels.records)
+    set_schedule(cfg, len(labels.records))
     if cfg.SEED < 0:
-        cfg.SEED = read_config(last, KIND)["SEED"] if last else comm.all_gather(secrets.randbits(31))[0]
+        cfg.SEED = stored["SEED"] if last else comm.all_gather(secrets.randbits(31))[0]
     if cfg.MODEL.DEVICE == "cpu":
         # Loader processes would only take cores from the network.
         cfg.DATALOADER.NUM_WORKERS = min(cfg.DATALOADER.NUM_WORKERS, (os.cpu_count() or 1) // 8)
-    for name in cfg.DATASETS.TEST:
-        evaluation_records(cfg, name)  # fail now, rather than when training ends
+    _check_test_sets(cfg, labels.records)
     _setup(cfg, args)
 
     with blame(args.config_file, "cannot build this model", KeyError, AssertionError):
         trainer = Trainer(cfg, labels.records)
     trainer.resume_or_load(args.resume)
-    trainer.train()
+    with advice_on_divergence(trainer):
+        trainer.train()
     if comm.is_main_process() and cfg.TEST.INT8_EXAMPLES and (last := _last_checkpoint(cfg)):
         logger.info(f"Adding an int8 graph to {last}")
         add_int8_graph(last, cfg, calibration_images(cfg, labels.records))
@@ -82,7 +92,11 @@ def _evaluate_only(cfg: CfgNode, args: Namespace) -> dict[str, Any]:
         if not weights:
             raise InputError(f"{cfg.OUTPUT_DIR}: holds no checkpoint; train first, or add MODEL.WEIGHTS FILE")
     if Path(weights).suffix.lower() == ".safetensors":
-        _set_classes(cfg, read_config(weights, KIND)["MODEL"]["CLASS_NAMES"])
+        stored = read_config(weights, KIND)
+        _set_classes(cfg, stored["MODEL"]["CLASS_NAMES"])
+        _keep_layout(cfg, stored)
+    if both := [name for name in cfg.DATASETS.TEST if name in cfg.DATASETS.TRAIN]:
+        _check_test_sets(cfg, load_training_set(both).records)
     _setup(cfg, args)
 
     model = Trainer.build_model(cfg)
@@ -99,17 +113,24 @@ def _set_classes(cfg: CfgNode, classes: list[str]) -> None:
     cfg.MODEL.CLASS_NAMES, cfg.MODEL.RETINANET.NUM_CLASSES = classes, len(classes)
 
 
-def set_schedule(cfg: CfgNode, records: list[Record]) -> None:
-    solver = cfg.SOLVER
-    per_epoch = len(records) / solver.IMS_PER_BATCH
-    if solver.EPOCHS and solver.MAX_ITER < 0:
-        solver.MAX_ITER = math.ceil(solver.EPOCHS * per_epoch)
-    if solver.MAX_ITER < 1:
-        raise InputError("set SOLVER.EPOCHS or SOLVER.MAX_ITER")
-    if solver.EPOCHS and not solver.STEPS:
-        steps = {round(solver.MAX_ITER * epoch / solver.EPOCHS) for epoch in solver.EPOCH_STEPS}
-        solver.STEPS = tuple(sorted(step for step in steps if 0 < step < solver.MAX_ITER))
-    solver.WARMUP_ITERS = min(solver.WARMUP_ITERS, solver.MAX_ITER // 3)
+def _keep_layout(cfg: CfgNode, stored: dict[str, Any]) -> None:
+    """Weights mean nothing under other anchors or without their norms, whatever the config says today."""
+    model = stored["MODEL"]
+    merge_stored(
+        cfg.MODEL, {"ANCHOR_GENERATOR": model["ANCHOR_GENERATOR"], "FPN": {"NORM": model["FPN"]["NORM"]}}
+    )
+
+
+def _check_test_sets(cfg: CfgNode, training: list[Record]) -> None:
+    """Fails now, and not when training ends. A dataset with no split would be scored on what it taught."""
+    seen = {os.path.abspath(record["file_name"]) for record in training}
+    for name in cfg.DATASETS.TEST:
+        files = [os.path.abspath(record["file_name"]) for record in evaluation_records(cfg, name)]
+        if name not in DatasetCatalog and (both := len(seen.intersection(files))):
+            raise InputError(
+                f"{name}: {both} of its {len(files)} test images are training images too; give it a "
+                "validation split (a val folder, or a val list), or set DATASETS.TEST '[]'"
+            )
 
 
 def _setup(cfg: CfgNode, args: Namespace) -> None:

@@ -11,8 +11,16 @@ from torch import Tensor
 from .retinanet import TwinRetinaNet
 
 
+def _centre_and_edge(cells: Tensor) -> tuple[Tensor, Tensor]:
+    return (cells[:, :2] + cells[:, 2:]) / 2, cells[:, 2:3] - cells[:, :1]
+
+
+@torch.jit.script
 class SideDistances:
     """A box as the logarithms of its sides' distances from a cell's centre, in units of the base edge."""
+
+    def __init__(self) -> None:
+        pass  # TorchScript needs one
 
     def get_deltas(self, cells: Tensor, boxes: Tensor) -> Tensor:
         centre, edge = _centre_and_edge(cells)
@@ -23,10 +31,6 @@ class SideDistances:
         centre, edge = _centre_and_edge(cells)
         distances = deltas.float().clamp(max=8).exp() * edge
         return torch.cat([centre - distances[:, :2], centre + distances[:, 2:]], dim=1)
-
-
-def _centre_and_edge(cells: Tensor) -> tuple[Tensor, Tensor]:
-    return (cells[:, :2] + cells[:, 2:]) / 2, cells[:, 2:3] - cells[:, :1]
 
 
 @META_ARCH_REGISTRY.register()

@@ -1,6 +1,6 @@
 """The twin-branch head."""
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import torch
 import torch.nn.functional as F
@@ -19,6 +19,9 @@ class TwinHead(nn.Module):
 
     They are initialised independently, because exact copies would get equal gradients and never part.
     """
+
+    if TYPE_CHECKING:
+        branches: Any  # of RetinaNetHeads, which have no types
 
     @configurable
     def __init__(
@@ -65,7 +68,7 @@ class TwinHead(nn.Module):
             score = branch.cls_score
             levels = [F.conv2d(branch.cls_subnet(level), score.weight, padding=1) for level in features]
             bias = score.bias
-            assert bias is not None
+            assert bias is not None  # for TorchScript
             logits = per_anchor(levels, bias.shape[0]).float() + bias
             outputs.append(logits.reshape(logits.shape[0], -1, self.num_classes))
         return torch.stack(outputs)

@@ -9,7 +9,12 @@ COSINES = ("box", "centre")
 
 
 def rrc_loss(
-    first: Tensor, second: Tensor, target: Tensor, distance: str = "l1", eps: float = 0.01, cosine: str = "box"
+    first: Tensor,
+    second: Tensor,
+    target: Tensor,
+    distance: str = "l1",
+    eps: float = 0.01,
+    cosine: str = "box",
 ) -> Tensor:
     """Regression reverse convergence (Eq. 2), on the (positives, 4) box offsets of the two branches.
 

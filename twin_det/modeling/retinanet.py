@@ -5,19 +5,19 @@ from typing import Any
 import torch
 import torch.nn.functional as F
 from detectron2.config import CfgNode, configurable
-from detectron2.modeling import META_ARCH_REGISTRY, RetinaNet
+from detectron2.modeling import META_ARCH_REGISTRY, GeneralizedRCNN, RetinaNet
 from detectron2.structures import Boxes, ImageList, Instances
 from detectron2.utils import comm
 from detectron2.utils.events import get_event_storage
 from fvcore.nn import sigmoid_focal_loss, smooth_l1_loss
 from torch import Tensor
-from torchvision.ops import generalized_box_iou_loss
+from torchvision.ops import generalized_box_iou_loss, nms
 
 from ..files.errors import InputError
-from ..runtime.boxes import vote
 from .assignment import Targets, assign_aligned
 from .head import TwinHead, choose_branch
 from .losses import COSINES, DISTANCES, cml_loss, quality_focal_loss, rrc_loss
+from .voting import vote
 
 _SOURCES = ("mean", "first", "second")
 
@@ -45,6 +45,7 @@ class TwinRetinaNet(RetinaNet):
         cml_distance: str = "l1",
         cml_margin: float = 0.0,
         vote_overlap: float = 0.0,
+        like_detect: bool = False,
         **retinanet: Any,
     ) -> None:
         """`add_twin_config` explains these arguments. The rest are `RetinaNet`'s, with a `TwinHead`."""
@@ -60,7 +61,7 @@ class TwinRetinaNet(RetinaNet):
         self.cls_weight, self.box_weight, self.top_k = cls_weight, box_weight, top_k
         self.rrc_weight, self.rrc_eps, self.rrc_start = rrc_weight, rrc_eps, rrc_start
         self.cml_weight, self.cml_margin = cml_weight, cml_margin
-        self.vote_overlap = vote_overlap
+        self.vote_overlap, self.like_detect = float(vote_overlap), like_detect
 
     @classmethod
     def from_config(cls, cfg: CfgNode) -> dict[str, Any]:
@@ -84,20 +85,23 @@ class TwinRetinaNet(RetinaNet):
             "cml_distance": twin.CML.DISTANCE,
             "cml_margin": twin.CML.MARGIN,
             "vote_overlap": twin.VOTE_OVERLAP,
+            "like_detect": cfg.TEST.LIKE_DETECT,
         }
 
-    _detect = RetinaNet.forward  # TorchScript has no super()
-
     def forward(self, batched_inputs: list[dict[str, Tensor]]):  # type: ignore[no-untyped-def]
-        # TorchScript infers what this returns, which differs in training.
-        if self.training:
-            return self._learn(batched_inputs)
-        else:
-            return self._detect(batched_inputs)
-
-    def _learn(self, batched_inputs: list[dict[str, Any]]) -> dict[str, Tensor]:
-        pyramid = self.backbone(self.preprocess_image(batched_inputs).tensor)
+        """As `RetinaNet`'s: losses in training, and else instances. TorchScript infers which."""
+        images = self.preprocess_image(batched_inputs)
+        pyramid = self.backbone(images.tensor)
         features = [pyramid[name] for name in self.head_in_features]
+        if self.training:
+            return self._learn(features, batched_inputs)
+        else:
+            results = self.forward_inference(images, features, self.head(features))
+            if torch.jit.is_scripting():
+                return results
+            return GeneralizedRCNN._postprocess(results, batched_inputs, images.image_sizes)
+
+    def _learn(self, features: list[Tensor], batched_inputs: list[dict[str, Any]]) -> dict[str, Tensor]:
         truth = [example["instances"].to(self.device) for example in batched_inputs]
         anchors = Boxes.cat(self.anchor_generator(features)).tensor
         logits = self.head.logits(features)
@@ -160,7 +164,9 @@ class TwinRetinaNet(RetinaNet):
             cml = cml_loss(first, second, targets.scores, self.cml_distance, self.cml_margin)
             losses["loss_cml"] = self.cml_weight * cml
         if self.rrc_weight and len(deltas) == 2 and get_event_storage().iter >= self.rrc_start:
-            rrc = rrc_loss(deltas[0], deltas[1], targets.offsets, self.rrc_distance, self.rrc_eps, self.rrc_cosine)
+            rrc = rrc_loss(
+                deltas[0], deltas[1], targets.offsets, self.rrc_distance, self.rrc_eps, self.rrc_cosine
+            )
             losses["loss_rrc"] = self.rrc_weight * rrc
         return losses
 
@@ -185,22 +191,30 @@ class TwinRetinaNet(RetinaNet):
             choose_branch(deltas.float(), self.boxes_from),
         )
 
+    def preprocess_image(self, batched_inputs: list[dict[str, Tensor]]) -> ImageList:
+        pixels = [example["image"].to(self.device) for example in batched_inputs]
+        mean, std, multiple = self.pixel_mean, self.pixel_std, self.backbone.size_divisibility
+        if self.like_detect:
+            black = ImageList.from_tensors(pixels, multiple)
+            return ImageList((black.tensor - mean) / std, black.image_sizes)
+        return ImageList.from_tensors([(image - mean) / std for image in pixels], multiple)
+
     def forward_inference(
         self, images: ImageList, features: list[Tensor], predictions: tuple[Tensor, Tensor]
     ) -> list[Instances]:
         anchors = self.anchor_generator(features)
-        levels = [len(level) for level in anchors]
-        results = []
-        for scores, deltas, size in zip(*self.merge_branches(predictions), images.image_sizes, strict=True):
+        levels = [level.tensor.shape[0] for level in anchors]  # a trace would take len() for a constant
+        all_scores, all_deltas = self.merge_branches(predictions)
+        results: list[Instances] = []
+        for number, size in enumerate(images.image_sizes):
+            scores, deltas = all_scores[number], all_deltas[number]
             found = self.inference_single_image(anchors, scores.split(levels), deltas.split(levels), size)
-            if self.vote_overlap:
-                boxes = self.box2box_transform.apply_deltas(deltas, Boxes.cat(anchors).tensor)
-                kept, classes, scores, boxes = (
-                    part.numpy(force=True)
-                    for part in (found.pred_boxes.tensor, found.pred_classes, scores, boxes)
-                )
-                found.pred_boxes = Boxes(
-                    deltas.new_tensor(vote(kept, classes, scores, boxes, self.vote_overlap))
+            if self.like_detect:
+                found = found[nms(found.pred_boxes.tensor, found.scores, self.test_nms_thresh)]
+            if self.vote_overlap > 0:
+                boxes = self.box2box_transform.apply_deltas(deltas, torch.cat([a.tensor for a in anchors]))
+                found.pred_boxes = vote(
+                    found.pred_boxes, found.pred_classes, scores, boxes, self.vote_overlap
                 )
             results.append(found)
         return results

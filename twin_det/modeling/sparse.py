@@ -18,7 +18,8 @@ def towers_at(towers: Sequence[nn.Sequential], features: list[Tensor], cells: Te
 
     The towers are of one depth, and hold padded 3×3 convolutions and layers that act on each value alone.
     """
-    neighbours, reads = _neighbours(features), []
+    neighbours = _neighbours(features)
+    reads: list[Tensor] = []
     for _ in (layer for layer in towers[0] if isinstance(layer, nn.Conv2d)):
         around = neighbours[cells]
         cells = around[around >= 0].unique()

@@ -6,10 +6,10 @@ import numpy as np
 VOTING_SCORE = 0.1  # the lowest that votes, whatever the threshold, so that a threshold moves no box
 
 
-def suppress(boxes: np.ndarray, scores: np.ndarray, classes: np.ndarray, overlap: float) -> np.ndarray:
-    """Non-maximum suppression within each class: the indices of the boxes to keep, best first."""
+def suppress(boxes: np.ndarray, scores: np.ndarray, overlap: float) -> np.ndarray:
+    """Non-maximum suppression: the indices of the boxes to keep, best first."""
     xywh = np.column_stack([boxes[:, :2], boxes[:, 2:4] - boxes[:, :2]]).astype(float)
-    kept = cv2.dnn.NMSBoxesBatched(xywh, scores, classes.astype(np.int32), 0, overlap)  # type: ignore[arg-type]
+    kept = cv2.dnn.NMSBoxes(xywh, scores, 0, overlap)  # type: ignore[arg-type]
     return np.asarray(kept, int).reshape(-1)
 
 

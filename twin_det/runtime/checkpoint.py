@@ -1,15 +1,10 @@
 """A Detectron2 checkpointer that writes safetensors atomically and runs no code from a file."""
 
-import codecs
 import logging
-import pickle
-from collections import OrderedDict
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-import torch
 from detectron2.checkpoint import DetectionCheckpointer
 from detectron2.modeling import ResNet
 from torch import nn
@@ -17,11 +12,14 @@ from torch import nn
 from ..files.errors import InputError, blame
 from ..files.outputs import write_text
 from .imagenet import imagenet_resnet, is_hub_name
+from .pickles import read_pkl, read_pth
 from .weights import is_counter, load_state, load_weights, save_weights
 
 # The training loop logs a traceback for any failure; one that is the user's to fix gets its own line instead.
 logging.getLogger("detectron2.engine.train_loop").addFilter(
-    lambda record: not (record.exc_info and isinstance(record.exc_info[1], InputError | OSError))
+    lambda record: (
+        not (record.exc_info and isinstance(record.exc_info[1], InputError | OSError | FloatingPointError))
+    )
 )
 
 
@@ -87,30 +85,11 @@ class SafeCheckpointer(DetectionCheckpointer):
         if suffix not in (".pkl", ".pth"):
             weights = load_weights(filename, self.kind)
             return {"model": weights.state, **weights.training}
-        with blame(filename, "not a file of plain arrays", pickle.UnpicklingError, EOFError, RuntimeError):
-            if suffix == ".pth":
-                data = torch.load(filename, map_location="cpu", weights_only=True)
-                return {"model": data.get("model", data)}
-            with open(filename, "rb") as file:
-                data = _ArrayReader(file, encoding="latin1").load()
+        if suffix == ".pth":
+            data = read_pth(filename)
+            return {"model": data.get("model", data)}
+        data = read_pkl(filename)
         if "model" in data and "__author__" in data:
             return dict(data)
         blobs = {k: v for k, v in data.get("blobs", data).items() if not k.endswith("_momentum")}
         return {"model": blobs, "__author__": "Caffe2", "matching_heuristics": True}
-
-
-class _ArrayReader(pickle.Unpickler):
-    """Reads the model zoo's dictionaries of arrays, and refuses every other object."""
-
-    def find_class(self, module: str, name: str) -> Any:
-        allowed = {
-            ("numpy", "_reconstruct"): np.empty(0).__reduce__()[0],
-            ("numpy", "_frombuffer"): np.empty(1).__reduce_ex__(5)[0],
-            ("numpy", "ndarray"): np.ndarray,
-            ("numpy", "dtype"): np.dtype,
-            ("collections", "OrderedDict"): OrderedDict,
-            ("_codecs", "encode"): codecs.encode,
-        }
-        if (key := (module.partition(".")[0], name)) not in allowed:
-            raise pickle.UnpicklingError(f"it asks to run {module}.{name}")
-        return allowed[key]

@@ -47,12 +47,16 @@ def _core() -> Any:
 
 
 def compile_network(
-    module: "torch.nn.Module", example: Arrays, device: str, shapes: Sequence[Sequence[int]] | None = None
+    module: "torch.nn.Module",
+    example: Arrays,
+    device: str,
+    shapes: Sequence[Sequence[int]] | None = None,
+    half: bool = True,
 ) -> Network:
-    """`module`, ready to run on a device that `device_name` gave. See `to_graph` for the rest."""
+    """`module`, ready to run on a device that `device_name` gave. `half` is for CUDA; see also `to_graph`."""
     if device == "cpu":
         return OpenVinoNetwork(to_graph(module, example, shapes))
-    return TorchNetwork(module, device)
+    return TorchNetwork(module, device, half)
 
 
 def to_graph(
@@ -132,17 +136,26 @@ class OpenVinoNetwork:
 
 
 class TorchNetwork:
-    """PyTorch itself: in half precision on CUDA, and in float32 elsewhere."""
+    """PyTorch itself. With `half` it runs in float16, and again in float32 on inputs where that overflows."""
 
-    def __init__(self, module: "torch.nn.Module", device: str) -> None:
+    def __init__(self, module: "torch.nn.Module", device: str, half: bool) -> None:
         self.module = module.eval().to(device)
-        self.device = device
+        self.device, self.half = device, half
 
     def __call__(self, *inputs: np.ndarray) -> Arrays:
+        outputs = self._run(inputs, self.half)
+        if self.half and not all(np.isfinite(output).all() for output in outputs):
+            return self._run(inputs, half=False)
+        return outputs
+
+    def _run(self, inputs: Arrays, half: bool) -> Arrays:
         import torch
 
-        kind = torch.device(self.device).type
-        with torch.inference_mode(), torch.autocast(kind, torch.float16, enabled=kind == "cuda"):
+        with (
+            torch.inference_mode(),
+            torch.autocast(torch.device(self.device).type, torch.float16, enabled=half),
+            torch.backends.cudnn.flags(enabled=True, allow_tf32=False),  # TF32 has float16's few digits
+        ):
             outputs = self.module(*(torch.tensor(array).to(self.device) for array in inputs))
         outputs = outputs if isinstance(outputs, tuple | list) else (outputs,)
         return tuple(output.float().cpu().numpy() for output in outputs)

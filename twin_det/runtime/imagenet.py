@@ -5,11 +5,17 @@ They expect RGB input, torchvision's pixel statistics and `STRIDE_IN_1X1: False`
 
 import os
 import re
+from typing import Any
 
+import torch
+from detectron2.utils.file_io import PathHandler, PathManager
+from platformdirs import user_cache_path
 from safetensors.torch import load_file
 from torch import Tensor
 
 from ..files.errors import blame
+from ..files.outputs import atomic_output
+from .weights import is_counter
 
 PIXEL_MEAN = (123.675, 116.28, 103.53)
 PIXEL_STD = (58.395, 57.12, 57.375)
@@ -47,3 +53,23 @@ def rename_resnet(state: dict[str, Tensor]) -> dict[str, Tensor]:
                 key = re.sub(pattern, replacement, key)
             renamed[key] = value
     return renamed
+
+
+class _HubHandler(PathHandler):
+    """Gives Detectron2's own checkpointer a `timm/...` ResNet, as a file of the kind that it reads."""
+
+    def _get_supported_prefixes(self) -> list[str]:
+        return ["timm/resnet", "timm/resnext"]
+
+    def _get_local_path(self, path: str, **kwargs: Any) -> str:
+        if not is_hub_name(path):
+            return path
+        converted = user_cache_path("shipwatch") / f"{re.sub(r'[^a-zA-Z0-9.]', '_', path)}.pth"
+        if not converted.exists():
+            state = {name: value for name, value in imagenet_resnet(path).items() if not is_counter(name)}
+            with atomic_output(converted) as scratch:
+                torch.save({"model": state, "matching_heuristics": True}, scratch)
+        return str(converted)
+
+
+PathManager.register_handler(_HubHandler())

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ..files.errors import blame
+from ..files.errors import InputError, blame
 from ..runtime.boxes import VOTING_SCORE, iou, suppress, vote
 from ..runtime.compiled import Network, OpenVinoNetwork
 from ..runtime.device import device_name
@@ -19,7 +19,7 @@ _LOWEST_SCORE = 0.001  # below this every anchor is a detection
 
 class ShipNetwork:
     def __init__(self, weights: Path | str | None, device: str | None, quantised: bool, callers: int) -> None:
-        path = Path(weights or SHIPPED)
+        self._path = path = Path(weights or SHIPPED)
         config = read_config(path, KIND)
         with blame(path, "has an incomplete config", KeyError, TypeError):
             self.classes: list[str] = config["MODEL"]["CLASS_NAMES"]
@@ -39,7 +39,7 @@ class ShipNetwork:
         else:
             from ..deploy import compile_weights
 
-            self._run = compile_weights(path, device)
+            self._run = compile_weights(path, device, half=quantised)
 
     def picture_zoom(self, width: int, height: int) -> float:
         """A model that was evaluated on resized chips gets them so. Larger pictures keep their scale."""
@@ -66,14 +66,17 @@ class ShipNetwork:
         return [found[number] for number in range(len(windows))]
 
     def _ships(self, scores: np.ndarray, boxes: np.ndarray, threshold: float) -> np.ndarray:
-        likely = np.flatnonzero(scores.max(1) >= min(threshold, VOTING_SCORE))
+        best = scores.max(1)
+        if np.isnan(best).any():
+            raise InputError(f"{self._path}: gives scores that are not numbers; these weights are broken")
+        likely = np.flatnonzero(best >= min(threshold, VOTING_SCORE))
         scores, boxes = scores[likely], boxes[likely]
         twin = boxes.shape[1] > 4
         apart = 1 - iou(boxes[:, 4:8], boxes[:, 8:]) if twin else np.full(len(boxes), np.nan)
         values = np.column_stack([boxes[:, :4], apart])
-        anchors, classes = np.nonzero(scores >= threshold)
-        kept = suppress(values[anchors], scores[anchors, classes], classes, self._overlap)
-        anchors, classes = anchors[kept], classes[kept]
+        anchors = np.flatnonzero(scores.max(1) >= threshold)
+        anchors = anchors[suppress(values[anchors], scores[anchors].max(1), self._overlap)]
+        classes = scores[anchors].argmax(1)  # a ship is reported once, as its likeliest class
         values = vote(values[anchors], classes, scores, values, self._vote_overlap)
         return np.column_stack([values[:, :4], scores[anchors, classes], classes, values[:, 4]])
 

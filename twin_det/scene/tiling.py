@@ -46,7 +46,7 @@ def owned(boxes: np.ndarray, across: Span, down: Span) -> np.ndarray:
 def merge(tiles: dict[tuple[int, int], np.ndarray]) -> np.ndarray:
     """One array from those of the tiles by row and column, best first, with each seam's ships once.
 
-    Rows start x1, y1, x2, y2, score, class. Of two boxes from neighbouring tiles, one mostly inside the
+    Rows start x1, y1, x2, y2, score. Of two boxes from neighbouring tiles, one mostly inside the
     other, the better stays, or the larger if the other is only a piece of it.
     """
     keep = {place: np.ones(len(found), bool) for place, found in tiles.items()}
@@ -70,6 +70,6 @@ def _same_ships(ours: np.ndarray, theirs: np.ndarray) -> list[tuple[int, int]]:
     )
     a, b = ours[near, None], theirs[None]
     shared = shared_area(a, b)
-    i, j = np.nonzero((shared > 0.6 * np.minimum(area(a), area(b))) & (a[..., 5] == b[..., 5]))
+    i, j = np.nonzero(shared > 0.6 * np.minimum(area(a), area(b)))
     order = np.argsort(-(shared / np.maximum(area(a), area(b)))[i, j], kind="stable")
     return list(zip(near[i[order]], j[order], strict=True))

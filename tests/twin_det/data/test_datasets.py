@@ -19,7 +19,7 @@ def test_official_splits(shared, monkeypatch):
     sizes = [
         counts(name)[0] for name in ("ssdd_test_inshore", "ssdd_test_offshore", "hrsid_train", "hrsid_test")
     ]
-    assert sizes == [46, 186, 11, 3]
+    assert sizes == [46, 186, 310, 144]
     fit, val = ({r["image_id"] for r in DatasetCatalog.get(name)} for name in ("ssdd_fit", "ssdd_val"))
     assert (len(fit | val), len(fit & val), len(val)) == (928, 0, 77)
 

@@ -19,7 +19,7 @@ from twin_det.modeling.dense import DenseDetector
 from twin_det.runtime.compiled import to_graph
 from twin_det.runtime.weights import load_weights, read_graph, save_weights
 from twin_det.simulate import scatter_ships, simulated_picture
-from twin_det.weights import GRAPH, KIND
+from twin_det.weights import GRAPH, KIND, SHIPPED
 
 
 @pytest.fixture(scope="module")
@@ -36,7 +36,7 @@ def train(configs, tiny_run):
 @pytest.fixture(scope="module")
 def trained(train, tmp_path_factory):
     folder = tmp_path_factory.mktemp("trained")
-    return folder, train(folder, "SOLVER.MAX_ITER 200 TEST.INT8_EXAMPLES 8 TEST.THRESHOLD 0.3")
+    return folder, train(folder, "SOLVER.MAX_ITER 300 TEST.INT8_EXAMPLES 8 TEST.THRESHOLD 0.3")
 
 
 def test_training_reaches_an_ap_that_an_untrained_model_cannot(train, trained, tmp_path):
@@ -106,6 +106,28 @@ def test_a_resumed_run_ends_with_the_weights_of_an_unbroken_one(train, tmp_path,
     assert all(torch.equal(a.state[name], b.state[name]) for name in a.state)
 
 
+def test_a_resumed_run_takes_a_new_rate_and_keeps_its_anchors(train, tmp_path):
+    constant = "SEED 1 SOLVER.LR_SCHEDULER_NAME WarmupMultiStepLR SOLVER.STEPS () SOLVER.AVERAGE_DECAY 0.0"
+    train(tmp_path, f"{constant} SOLVER.MAX_ITER 2 MODEL.ANCHOR_GENERATOR.SIZES [[20]]")
+    before = load_weights(tmp_path / "model_final.safetensors", KIND).state
+    train(tmp_path, f"{constant} SOLVER.MAX_ITER 4 SOLVER.BASE_LR 1e-7", resume=True)
+    after = load_weights(tmp_path / "model_final.safetensors", KIND)
+    assert 0 < max((after.state[k] - before[k]).abs().max() for k in before if k.endswith("weight")) < 1e-6
+    assert after.config["MODEL"]["ANCHOR_GENERATOR"]["SIZES"] == [[20]]
+    with pytest.raises(InputError, match="trained with AdamW"):
+        train(tmp_path, "SOLVER.OPTIMIZER SGD", resume=True)
+
+
+@pytest.mark.parametrize("eval_only", [False, True])
+def test_a_dataset_with_no_split_is_not_scored_on_its_training_images(train, tmp_path, eval_only):
+    (data := tmp_path / "data").mkdir()
+    cv2.imwrite(str(data / "a.png"), simulated_picture([], 96, 96))
+    (data / "a.txt").write_text("0 .3 .3 .2 .2")
+    settings = f"DATASETS.TRAIN ['{data}'] DATASETS.TEST ['{data}'] MODEL.WEIGHTS {SHIPPED}"
+    with pytest.raises(InputError, match="1 of its 1 test images are training images"):
+        train(tmp_path / "out", settings, eval_only=eval_only)
+
+
 def test_a_yolo_dataset_of_two_classes_trains_with_no_python_written(train, tmp_path):
     for split in ("train", "val"):
         (tmp_path / split).mkdir()
@@ -140,7 +162,7 @@ def test_evaluation_refuses_missing_or_ill_fitting_weights(train, trained, tmp_p
 
 def test_the_hrsid_command_trains_and_evaluates_on_real_chips(shared, configs, tmp_path, monkeypatch):
     monkeypatch.setenv("DETECTRON2_DATASETS", str(shared / "datasets"))
-    short = "SOLVER.MAX_ITER 2 SOLVER.IMS_PER_BATCH 1 INPUT.MIN_SIZE_TRAIN (256,) INPUT.MIN_SIZE_TEST 256"
+    short = "SOLVER.MAX_ITER 2 SOLVER.IMS_PER_BATCH 1 INPUT.SAR.CROP_SIZE 64 INPUT.MIN_SIZE_TEST 64"
     short += (
         " TEST.INT8_EXAMPLES 0 MODEL.RETINANET.SCORE_THRESH_TEST 0.0 MODEL.RETINANET.TOPK_CANDIDATES_TEST 50"
     )
@@ -153,4 +175,11 @@ def test_the_hrsid_command_trains_and_evaluates_on_real_chips(shared, configs, t
     done = subprocess.run([*command, *short.split()], cwd=tmp_path, capture_output=True, text=True)
     assert done.returncode == 0 and "Traceback" not in done.stdout + done.stderr, done.stderr
     results = json.loads((tmp_path / "output/twin_r50_hrsid/inference/results.json").read_text())
-    assert 0 <= results["hrsid_test"]["bbox"]["AP"] <= 100
+    assert results["hrsid_test"]["bbox"]["AP"] < 1  # two steps teach nothing
+    scored = tmp_path / "output/twin_r50_hrsid/inference/hrsid_test"
+    truth, found = (
+        json.loads((scored / f"{name}.json").read_text())
+        for name in ("ground_truth", "coco_instances_results")
+    )
+    assert (len(truth["images"]), len(truth["annotations"])) == (144, 399)
+    assert {box["image_id"] for box in found} == {image["id"] for image in truth["images"]}

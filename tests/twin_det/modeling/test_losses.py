@@ -16,7 +16,7 @@ def leaf(values, dtype=torch.float32):
 
 @pytest.mark.parametrize(
     ("distance", "apart", "pull"),
-    [("l1", 3.0, [1.0, 1.0, 0, 0]), ("l2", math.sqrt(5), [1 / math.sqrt(5), 2 / math.sqrt(5), 0, 0])],
+    [("l1", 3 / 4, [1 / 4, 1 / 4, 0, 0]), ("l2", math.sqrt(5), [1 / math.sqrt(5), 2 / math.sqrt(5), 0, 0])],
 )
 def test_rrc_value_and_gradient_follow_equation_2(distance, apart, pull):
     # Residuals a = (3, 4), b = (2, 2): cos = 14 / (5 √8), and d cos / da = b / (|a||b|) − cos a / |a|².
@@ -32,7 +32,7 @@ def test_rrc_value_and_gradient_follow_equation_2(distance, apart, pull):
 
 def test_rrc_prefers_opposite_sides_of_the_label():
     step, label = torch.tensor([[0.1, 0, 0, 0]]), torch.zeros(1, 4)
-    assert rrc_loss(step, -step, label).item() == pytest.approx(-1 + 0.2)
+    assert rrc_loss(step, -step, label).item() == pytest.approx(-1 + 0.2 / 4)
     assert rrc_loss(step, step, label).item() == pytest.approx(1)
 
 
@@ -104,3 +104,9 @@ def test_quality_focal_loss_scales_cross_entropy_by_the_miss():
     assert quality_focal_loss(torch.zeros(1), torch.tensor([0.8]), 2).item() == pytest.approx(
         0.09 * math.log(2)
     )
+
+
+def test_rrc_can_take_its_cosine_from_the_centre_alone():
+    first, second, label = torch.tensor([[0.1, 0, 1, 1]]), torch.tensor([[-0.1, 0, 1, 1]]), torch.zeros(1, 4)
+    assert rrc_loss(first, second, label, cosine="centre").item() == pytest.approx(-1 + 0.2 / 4)
+    assert rrc_loss(first, second, label).item() == pytest.approx(1.99 / 2.01 + 0.2 / 4)

@@ -6,10 +6,13 @@ from detectron2.layers import ShapeSpec
 from detectron2.modeling import RetinaNet, build_model
 from detectron2.structures import Boxes, Instances
 from detectron2.utils.events import EventStorage
+from hypothesis import given
+from hypothesis import strategies as st
 from torch.testing import assert_close
 
 from twin_det import TwinHead, cml_loss, rrc_loss
 from twin_det.config import load_config
+from twin_det.engine.trainer import Trainer
 from twin_det.files.errors import InputError
 from twin_det.modeling.assignment import assign_aligned
 from twin_det.modeling.dense import DenseDetector
@@ -137,3 +140,34 @@ def test_aligned_assignment_picks_the_best_predictions_and_reaches_a_tiny_ship()
     assert (labels == 1).sum() == 5 and (labels == 0).any()
     assert anchors[quality.argmax()].tolist() == [10, 10, 26, 26] and quality.max() == 1
     assert (boxes[labels == 1] == truth.gt_boxes.tensor[0]).all() and not quality[labels == 2].any()
+
+
+@given(st.integers(0, 1000), st.sampled_from([0, 0.01, 0.2, 1]), st.sampled_from(["", "BN"]))
+def test_offsets_at_chosen_anchors_have_the_values_and_gradients_of_the_whole_maps(seed, share, norm):
+    torch.manual_seed(seed)
+    shapes, options = [ShapeSpec(channels=4)] * 3, {"norm": norm, "tower_init": "kaiming"}
+    head = TwinHead(input_shape=shapes, num_classes=1, num_anchors=3, conv_dims=[6] * 2, **options).double()
+    features = [torch.randn(2, 4, *size).double().requires_grad_() for size in ((7, 9), (4, 5), (1, 2))]
+    chosen = torch.rand(2, 3 * 85) < share
+    few, whole = head.deltas_at(features, chosen), head(features)[1][:, chosen]
+    inputs = features + [parameter for name, parameter in head.named_parameters() if "bbox" in name]
+    assert_close(few, whole)
+    assert_close(*(torch.autograd.grad(deltas.sin().sum(), inputs) for deltas in (few, whole)))
+
+
+def test_cml_is_the_same_in_16_bits_while_the_branches_are_nearly_alike():
+    settings = f"{PAPER} MODEL.TWIN.CML.DISTANCE l1 MODEL.RETINANET.NUM_CONVS 4"
+    with torch.autocast("cpu", torch.bfloat16):
+        rounded = losses_of(small(settings), example())["loss_cml"]
+    assert_close(rounded, losses_of(small(settings), example())["loss_cml"], rtol=0.01, atol=0)
+
+
+@pytest.mark.parametrize("architecture", ["RetinaNet", "TwinRetinaNet"])
+@pytest.mark.parametrize(("start", "gain"), [("normal", 0.013), ("kaiming", 1)])
+def test_how_much_of_their_input_the_towers_pass_on(architecture, start, gain):
+    torch.manual_seed(0)
+    settings = f"MODEL.META_ARCHITECTURE {architecture} MODEL.RETINANET.TOWER_INIT {start}"
+    settings += " MODEL.DEVICE cpu MODEL.FPN.OUT_CHANNELS 256 MODEL.RETINANET.NUM_CONVS 4"
+    head = Trainer.build_model(load_config("twin_lite_ssdd", settings.split())).head
+    tower = getattr(head, "branches", [head])[-1].bbox_subnet
+    assert tower(torch.randn(1, 256, 24, 24)).square().mean().sqrt().item() == pytest.approx(gain, rel=0.3)

@@ -1,3 +1,4 @@
+import json
 from pathlib import Path
 
 import pytest
@@ -5,6 +6,7 @@ import torch
 from detectron2.modeling import build_model
 from detectron2.structures import Boxes, Instances
 from detectron2.utils.events import EventStorage
+from PIL import Image
 from torch.testing import assert_close
 
 from twin_det.config import load_config
@@ -41,20 +43,26 @@ def losses_of(model, *boxes):
 
 
 @pytest.mark.parametrize("name", FILES)
-def test_every_config_builds_trains_evaluates_and_exports(name, generated, tmp_path):
+def test_every_config_builds_trains_evaluates_and_exports(name, tmp_path):
     cfg, model = build(name)
     losses = losses_of(model, (10, 12, 46, 46))
     sum(losses.values()).backward()
     assert all(loss.isfinite() for loss in losses.values())
     assert ("loss_rrc" in losses) == ("loss_cml" in losses) == name.startswith("twin")
     image = torch.randint(255, (len(model.pixel_mean), 64, 64), dtype=torch.uint8)
+    image = image[:1].expand_as(image)
     with torch.no_grad():
-        best = model.eval()([{"image": image}])[0]["instances"].scores[0]
-        assert_close(DenseDetector(model)(image[None])[0].max(), best)
-    cfg.OUTPUT_DIR, cfg.DATASETS.TEST = str(tmp_path), [str(generated / "val.json")]
-    cfg.INPUT.MIN_SIZE_TEST, model.test_topk_candidates = 64, 10
+        best = model.eval()([{"image": image}])[0]["instances"][:1]
+        assert_close(DenseDetector(model)(image[None])[0].max(), best.scores[0])
+    # One label is its best box, and one is where it can find nothing: half of the recall, at full precision.
+    Image.fromarray(image[0].numpy()).save(tmp_path / "a.png")
+    x1, y1, x2, y2 = best.pred_boxes.tensor[0].tolist()
+    labels = [{"image_id": 1, "category_id": 1, "bbox": [x, y1, x2 - x1, y2 - y1]} for x in (x1, 100)]
+    coco = {"images": [{"id": 1, "file_name": "a.png"}], "categories": [{"id": 1, "name": "ship"}]}
+    (tmp_path / "a.json").write_text(json.dumps(coco | {"annotations": labels}))
+    cfg.OUTPUT_DIR, cfg.DATASETS.TEST, cfg.INPUT.MIN_SIZE_TEST = str(tmp_path), [str(tmp_path / "a.json")], 64
     [results] = evaluate(cfg, model).values()
-    assert 0 <= results["bbox"]["AP"] <= 100
+    assert results["bbox"]["AP"] == pytest.approx(100 * 51 / 101)
     save_weights(tmp_path / "w", model.state_dict(), cfg, KIND)
     assert export_onnx(tmp_path / "w", tmp_path / "w.onnx") < 1e-3
 
@@ -63,6 +71,7 @@ def test_every_config_builds_trains_evaluates_and_exports(name, generated, tmp_p
 def test_2x_configs_change_only_the_schedule(name):
     long, short = load_config(FILES[name]), load_config(FILES[name.removesuffix("_2x")])
     assert long.SOLVER.EPOCHS == 2 * short.SOLVER.EPOCHS == 24
+    assert long.SOLVER.MAX_ITER == long.SOLVER.STOCK.MAX_ITER == 2 * short.SOLVER.MAX_ITER
     assert (long.MODEL, long.DATASETS) == (short.MODEL, short.DATASETS)
 
 

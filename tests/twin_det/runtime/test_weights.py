@@ -86,3 +86,13 @@ def test_imagenet_weights_compute_what_torchvision_does(monkeypatch, configs, fi
 def test_an_unusable_device_is_refused(name):
     with pytest.raises(InputError, match=name):
         device_name(name)
+
+
+@pytest.mark.parametrize("module", [b"numpy._core.multiarray", b"numpy.core.multiarray"])
+def test_a_pth_with_numpy_numbers_beside_its_tensors_loads(tmp_path, module):
+    state = {"model": {"weight": torch.full((1, 1), 7.0)}, "best": np.float64(0.5), "step": np.int32(3)}
+    torch.save(state, path := tmp_path / "model.pth", _use_new_zipfile_serialization=False)
+    path.write_bytes(path.read_bytes().replace(b"numpy._core.multiarray", module))
+    layer = torch.nn.Linear(1, 1, bias=False)
+    SafeCheckpointer(layer, "", {}, "net").load(str(path))
+    assert layer.weight.item() == 7

@@ -1,10 +1,13 @@
 from itertools import pairwise
 
 import numpy as np
+import torch
+from detectron2.structures import Boxes
 from hypothesis import given
 from hypothesis import strategies as st
 from pycocotools.mask import iou
 
+from twin_det.modeling import voting
 from twin_det.runtime.boxes import VOTING_SCORE, suppress, vote
 from twin_det.scene.screening import STRIDE, bright_cells, windows_around
 from twin_det.scene.tiling import MARGIN, TILE, merge, owned, spans
@@ -40,10 +43,9 @@ def test_each_ship_comes_out_once_whatever_the_seams_cut(seed):
     np.testing.assert_allclose(merged[:, :4], ships[merged[:, 6].astype(int)], atol=0.5)
 
 
-def test_suppression_is_per_class():
-    boxes = np.array([[0, 0, 10, 10], [1, 0, 11, 10], [0, 0, 10, 10]], np.float32)
-    scores = np.array([0.5, 0.9, 0.7], np.float32)
-    assert suppress(boxes, scores, np.array([0, 0, 1]), 0.5).tolist() == [1, 2]
+def test_suppression_keeps_the_best_of_each_place():
+    boxes = np.array([[0, 0, 10, 10], [1, 0, 11, 10], [8, 0, 18, 10]], np.float32)
+    assert suppress(boxes, np.array([0.5, 0.9, 0.7], np.float32), 0.5).tolist() == [1, 2]
 
 
 @given(st.integers(0, 10_000), st.floats(0, 0.2))
@@ -81,3 +83,6 @@ def test_voting_is_the_weighted_mean_over_all_pairs(seed, overlap):
         vote(values[:20], classes, scores, values, overlap), say @ values / say.sum(1)[:, None]
     )
     assert (vote(values[:20], classes, scores, values, 0) == values[:20]).all()
+    kept, labels, scores, boxes = map(torch.tensor, (values[:20, :4], classes, scores, values[:, :4]))
+    on_tensors = voting.vote(Boxes(kept), labels, scores.float(), boxes.float(), overlap).tensor
+    np.testing.assert_allclose(on_tensors, say @ values[:, :4] / say.sum(1)[:, None], rtol=1e-4)
