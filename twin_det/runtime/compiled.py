@@ -7,9 +7,10 @@ import io
 import logging
 import os
 import tempfile
+import threading
 import warnings
 from collections.abc import Callable, Sequence
-from contextlib import redirect_stdout
+from contextlib import nullcontext, redirect_stdout
 from functools import cache
 from pathlib import Path
 from queue import SimpleQueue
@@ -25,6 +26,10 @@ if TYPE_CHECKING:
 
 Arrays = tuple[np.ndarray, ...]
 Network = Callable[..., Arrays]  # arrays in, arrays out; safe to call from several threads
+
+# OpenVINO's bindings set up their statics on first use, and let go of the GIL meanwhile. A second thread then
+# waits for them while it holds the GIL, for ever. So whatever may be a first use happens under this lock.
+_FIRST_USE = threading.RLock()
 
 
 def _openvino() -> ModuleType:
@@ -77,7 +82,7 @@ def to_graph(
         (ov.PartialShape(list(shape)), ov.Type(array.dtype))
         for shape, array in zip(shapes or [array.shape for array in example], example, strict=True)
     ]
-    with warnings.catch_warnings(action="ignore"), torch.no_grad():
+    with _FIRST_USE, warnings.catch_warnings(action="ignore"), torch.no_grad():
         traced = torch.jit.trace(module.eval(), tensors, check_trace=False)
         model = ov.convert_model(traced, example_input=tensors, input=inputs)
     if calibration:
@@ -113,7 +118,6 @@ class OpenVinoNetwork:
     """With several `callers`, that many threads run it at once, each on its share of the cores."""
 
     def __init__(self, graph: Graph, callers: int = 1) -> None:
-        core = _core()
         # Left to itself OpenVINO picks bfloat16, in which a coordinate over 256 is not even a whole pixel.
         options = {
             "INFERENCE_PRECISION_HINT": "f32",
@@ -122,12 +126,22 @@ class OpenVinoNetwork:
         }
         if callers > 1:
             options |= {"PERFORMANCE_HINT": "THROUGHPUT", "NUM_STREAMS": str(callers)}
-        self._model = core.compile_model(core.read_model(graph.xml, graph.constants), "CPU", options)
         self._idle: SimpleQueue[Any] = SimpleQueue()
-        for _ in range(callers):
-            self._idle.put(self._model.create_infer_request())
+        self._has_run = False
+        with _FIRST_USE:
+            self._model = _core().compile_model(
+                _core().read_model(graph.xml, graph.constants), "CPU", options
+            )
+            for _ in range(callers):
+                self._idle.put(self._model.create_infer_request())
 
     def __call__(self, *inputs: np.ndarray) -> Arrays:
+        with nullcontext() if self._has_run else _FIRST_USE:
+            outputs = self._infer(inputs)
+            self._has_run = True
+        return outputs
+
+    def _infer(self, inputs: Arrays) -> Arrays:
         request = self._idle.get()
         try:
             return tuple(request.infer(list(inputs), share_inputs=True).values())

@@ -43,3 +43,23 @@ def test_scores_that_are_not_numbers_are_an_error_and_not_an_empty_sea(tmp_path)
     save_weights(tmp_path / "w", weights.state, weights.config, KIND)
     with pytest.raises(InputError, match="not numbers"):
         ShipDetector(tmp_path / "w", exhaustive=True)(np.full((64, 64), 25, np.uint8))
+
+
+FIRST_USE_TOGETHER = """
+import sys, threading, numpy
+from twin_det.runtime.compiled import OpenVinoNetwork
+from twin_det.runtime.weights import read_graph
+from twin_det.weights import GRAPH, SHIPPED
+network, barrier = OpenVinoNetwork(read_graph(SHIPPED, GRAPH), 4), threading.Barrier(4)
+sys.setswitchinterval(1e-5)
+def infer():
+    barrier.wait()
+    sys.stdout.write(str(len(network(numpy.zeros((1, 1, 64, 64), "u1")))))
+for _ in range(4):
+    threading.Thread(target=infer).start()
+"""
+
+
+@pytest.mark.parametrize("attempt", range(5))
+def test_threads_can_make_the_first_inference_together(attempt):
+    assert subprocess.check_output([sys.executable, "-c", FIRST_USE_TOGETHER], timeout=60) == b"2222"
