@@ -6,6 +6,9 @@ READY := $(if $(filter $(ENV)/%,$(PYTHON)),$(ENV)/.installed)
 INSTALLER ?= $(firstword $(shell command -v micromamba; command -v mamba; command -v conda; true) $(MAMBA_EXE) $(CONDA_EXE))
 BUILD ?= $(shell nvidia-smi -L >/dev/null 2>&1 && echo cuda || echo cpu)
 
+create = sed -E 's/(detectron2|pytorch)=[0-9.]+/&=$(1)*/; s/=([0-9.]+)=/=\1.*=/' environment.yml > .conda.yml && \
+	$(INSTALLER) env create --yes --quiet --prefix ./$(ENV) --file .conda.yml
+
 .PHONY: demo test lint env
 
 demo: $(READY)
@@ -25,8 +28,9 @@ env: $(READY)
 $(ENV)/.created: environment.yml
 	@test -n "$(INSTALLER)" || { echo "error: install micromamba, mamba or conda first" >&2; exit 1; }
 	rm -rf $(ENV)
-	sed -E 's/(detectron2|pytorch)=[0-9.]+/&=$(BUILD)*/; s/=([0-9.]+)=/=\1.*=/' environment.yml > .conda.yml
-	$(INSTALLER) env create --yes --quiet --prefix ./$(ENV) --file .conda.yml
+	$(call create,$(BUILD)) || { test $(BUILD) != cpu && \
+		echo "The $(BUILD) build cannot be installed here, so the CPU build takes its place" >&2 && \
+		rm -rf $(ENV) && $(call create,cpu); }
 	mv .conda.yml $@
 
 $(ENV)/.installed: $(ENV)/.created pyproject.toml
