@@ -70,7 +70,12 @@ def track(
     ] = None,
     fps: Annotated[
         float | None,
-        Option(min=0.001, max=1e4, help="Frame rate of a file or folder.", show_default="its own, or 25"),
+        Option(
+            min=0.001,
+            max=1e4,
+            help="Frames a second, in place of the source's clock.",
+            show_default="its own, or 25",
+        ),
     ] = None,
     newest: Annotated[bool, Option("--newest/--every-frame", help="Live: skip frames to keep up.")] = True,
     timeout: Annotated[float, Option(min=0.1, help="Live: seconds of silence that break a connection.")] = 10,
@@ -85,20 +90,22 @@ def track(
 
     from .video.counting import Line
     from .video.job import Outputs, run_job
-    from .video.live import LiveSource, is_live, public_name
+    from .video.live import LiveSource, is_live
     from .video.sources import read_frames
     from .video.starts import four_numbers, parse_start, read_starts
 
     live, path = is_live(source), Path(source)
     if "://" in source and not live:
-        raise InputError(f"{public_name(source)}: expected an rtsp, rtmp, http or https address")
+        raise InputError(f"{source}: expected an rtsp, rtmp, http or https address")
     starts = [parse_start(text) for text in box or ()] + (read_starts(boxes) if boxes else [])
     lines = {text: Line(four_numbers(text, "--line", "X1,Y1,X2,Y2")) for text in line or ()}
     outputs = Outputs(output, video, plot, list(lines.values()))
     pictures = list_images(path, recursive=True) if not live and path.is_dir() else []
     outputs.check([path, *pictures, *filter(None, (boxes, weights, config))])
     frames = (
-        LiveSource(source, timeout, reconnect, newest).frames if live else lambda _: read_frames(path, fps)
+        LiveSource(source, timeout, reconnect, newest, fps).frames
+        if live
+        else lambda _: read_frames(path, fps)
     )
     try:
         count = run_job(

@@ -4,15 +4,15 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-import typer
 
-from twin_det.files.command import run
+from twin_det.files.command import run, single
 
 from .simulation.drawn import drawn_crossing
 from .tracking.tracker import SiamOL
 from .video.annotated import video_writer
+from .video.decoding import Frame
 from .video.job import Outputs, run_job
-from .video.sources import DEFAULT_FPS, Frame, read_frames
+from .video.sources import DEFAULT_FPS, read_frames
 from .video.starts import Start
 
 
@@ -40,4 +40,4 @@ def demo(folder: Path) -> None:
 
 
 if __name__ == "__main__":
-    run(lambda: typer.run(demo))
+    run(single(demo))

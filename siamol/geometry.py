@@ -47,7 +47,7 @@ class Zoom:
 
 
 @dataclass(frozen=True)
-class Window:
+class Crop:
     """A square crop's place in a frame. Boxes in a crop are measured from its centre."""
 
     centre: np.ndarray
@@ -60,7 +60,7 @@ class Window:
     def to_crop(self, box: np.ndarray) -> np.ndarray:
         return np.concatenate([(box[..., :2] - self.centre) / self.scale, box[..., 2:] / self.scale], -1)
 
-    def crop(self, frame: np.ndarray) -> np.ndarray:
+    def pixels(self, frame: np.ndarray) -> np.ndarray:
         """The window's pixels, at a cost that does not depend on the frame's size."""
         samples = 1 + (self.scale > 1.8)  # along x and y, against aliasing
         sides, step = self.side * samples, self.scale / samples

@@ -16,7 +16,7 @@ Array = Any  # of `xp`
 
 
 @dataclass(frozen=True)
-class Cells:
+class ScoreGrid:
     """Boxes are centred, in crop pixels from the crop's centre."""
 
     stride: int
@@ -25,7 +25,7 @@ class Cells:
     zoom: Zoom
 
     @classmethod
-    def from_config(cls, cfg: CfgNode) -> "Cells":
+    def from_config(cls, cfg: CfgNode) -> "ScoreGrid":
         net = cfg.MODEL.SIAMESE
         zoom = Zoom(net.TEMPLATE_SIZE, net.CONTEXT, net.STRETCH)
         return cls(net.STRIDE, net.TEMPLATE_CELLS, net.HEAD == "PixelHead", zoom)

@@ -26,4 +26,4 @@ def demo(folder: Path, image: Annotated[Path | None, typer.Argument()] = None) -
 
 
 if __name__ == "__main__":
-    command.run(lambda: typer.run(demo))
+    command.run(command.single(demo))

@@ -15,7 +15,6 @@ from scipy.stats import gaussian_kde
 
 from twin_det.deploy import load_model
 from twin_det.engine.evaluation import EvaluationMapper, evaluation_records
-from twin_det.files import command
 from twin_det.files.errors import InputError
 from twin_det.modeling import TwinRetinaNet
 
@@ -96,4 +95,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    command.run(main)
+    main()

@@ -31,8 +31,9 @@ from siamol.modeling.heads import UpChannelHead
 from siamol.simulation.drawn import drawn_crossing
 from siamol.tracking.matcher import Matcher
 from siamol.video.annotated import video_writer
+from siamol.video.decoding import Frame
 from siamol.video.job import follow
-from siamol.video.sources import Frame, decode, read_frames
+from siamol.video.sources import decode, read_frames
 from siamol.video.starts import Start
 
 SIZES = {"360p": (640, 360), "720p": (1280, 720), "1080p": (1920, 1080), "4K": (3840, 2160)}

@@ -9,6 +9,7 @@ from pathlib import Path
 from matplotlib.figure import Figure
 
 from twin_det.files.outputs import atomic_output, write_text
+from twin_det.files.text import as_text
 
 from .metrics import DISTANCES, OVERLAPS, PRECISION_PIXELS, Scores, average
 
@@ -45,16 +46,13 @@ def write_report(folder: Path, names: list[str], trackers: dict[str, list[Scores
     writer = csv.writer(table, lineterminator="\n")
     writer.writerow(["Tracker", "Sequence", *COLUMNS])
     for tracker, scores in trackers.items():
-        writer.writerows([_inert(tracker), _inert(n), *cells(s)] for n, s in zip(names, scores, strict=True))
+        writer.writerows(
+            [as_text(tracker), as_text(n), *cells(s)] for n, s in zip(names, scores, strict=True)
+        )
     write_text(folder / FILES[1], table.getvalue())
     _plot(folder / FILES[2], totals, success=True)
     _plot(folder / FILES[3], totals, success=False)
     return summary
-
-
-def _inert(text: str) -> str:
-    """Text that a spreadsheet will not take for a formula."""
-    return f"'{text}" if text.startswith(tuple("=+-@\t\r")) else text
 
 
 def _plot(path: Path, totals: dict[str, Scores], success: bool) -> None:

@@ -8,7 +8,7 @@ from torch.nn import functional as F
 from twin_det.files.errors import blame
 from twin_det.runtime.compiled import Arrays
 
-from ..cells import ONLINE_STRIDE
+from ..score_grid import ONLINE_STRIDE
 from .siamese_rpn import SiamRPN
 
 
@@ -27,7 +27,7 @@ class FrameNetwork(nn.Module):
             self.strides = {name: shapes[name].stride for name in cfg.MODEL.SIAMESE.ONLINE_FEATURES}
 
     def blank_inputs(self) -> Arrays:
-        return self.network.cells.blank_inputs(self.side, self.network.neck.channels)
+        return self.network.grid.blank_inputs(self.side, self.network.neck.channels)
 
     def forward(self, crops: Tensor, templates: Tensor, sizes: Tensor, shapes: Tensor) -> tuple[Tensor, ...]:
         levels = self.network.backbone(self.network.normalise(crops.float()))

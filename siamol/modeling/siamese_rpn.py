@@ -8,7 +8,7 @@ from detectron2.config import CfgNode, configurable
 from detectron2.modeling import META_ARCH_REGISTRY, Backbone, build_backbone
 from torch import Tensor, nn
 
-from ..cells import Cells
+from ..score_grid import ScoreGrid
 from .heads import HEADS, PixelHead, UpChannelHead
 from .neck import Neck
 from .updatenet import UpdateNet
@@ -34,7 +34,7 @@ class SiamRPN(nn.Module):
         neck: Neck,
         head: PixelHead | UpChannelHead,
         anchors: Sequence[Sequence[float]],
-        cells: Cells,
+        grid: ScoreGrid,
         pixel_mean: Sequence[float],
         pixel_std: Sequence[float],
         bgr: bool,
@@ -42,7 +42,7 @@ class SiamRPN(nn.Module):
         super().__init__()
         self.backbone, self.neck, self.head = backbone, neck, head
         self.updatenet = UpdateNet(neck.channels)
-        self.cells, self.bgr = cells, bgr
+        self.grid, self.bgr = grid, bgr
         for name, values in (("anchors", anchors), ("pixel_mean", pixel_mean), ("pixel_std", pixel_std)):
             self.register_buffer(name, torch.tensor(values, dtype=torch.float32), persistent=False)
 
@@ -59,7 +59,7 @@ class SiamRPN(nn.Module):
                 neck.channels, net.HEAD_CHANNELS, net.TEMPLATE_CELLS, len(net.ANCHORS) or 1
             ),
             "anchors": net.ANCHORS,
-            "cells": Cells.from_config(cfg),
+            "grid": ScoreGrid.from_config(cfg),
             "pixel_mean": cfg.MODEL.PIXEL_MEAN,
             "pixel_std": cfg.MODEL.PIXEL_STD,
             "bgr": cfg.INPUT.FORMAT == "BGR",
@@ -72,7 +72,7 @@ class SiamRPN(nn.Module):
 
     def template(self, features: Tensor, boxes: Tensor) -> Tensor:
         """The template of one box in each of the neck's maps."""
-        return self.cells.template(features, boxes, torch)
+        return self.grid.template(features, boxes, torch)
 
     def forward(
         self, template: Tensor, features: Tensor, sizes: Tensor, shapes: Tensor | None = None
@@ -82,7 +82,7 @@ class SiamRPN(nn.Module):
         `sizes` (N, 2) is the target's expected size, which is the anchor unless fixed ones are configured.
         A compiled copy is handed their `shapes` too: int8 calibration would clip the sizes on the way there.
         """
-        shapes = self.cells.shapes(sizes, torch) if shapes is None else shapes
+        shapes = self.grid.shapes(sizes, torch) if shapes is None else shapes
         outputs = self.head(template, features, shapes)
         shifts, growths, logits = outputs.float().permute(0, 2, 3, 4, 1).split(2, 4)
         anchors = self.anchor_sizes(sizes)
@@ -95,4 +95,4 @@ class SiamRPN(nn.Module):
 
     def cell_centres(self, side: int) -> Tensor:
         """The x and y, (side, side, 2), of a score map's cells."""
-        return self.cells.centres(side, self.anchors.device, torch)
+        return self.grid.centres(side, self.anchors.device, torch)

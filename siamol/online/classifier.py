@@ -8,7 +8,7 @@ from itertools import islice
 import numpy as np
 from fvcore.common.config import CfgNode
 
-from ..cells import ONLINE_STRIDE
+from ..score_grid import ONLINE_STRIDE
 from .layers import Attention, correlate, feature_gradient, kernel_gradient
 from .memory import SampleMemory
 from .solver import Linear, gauss_newton

@@ -17,7 +17,7 @@ class Appearance:
     def __init__(self, matcher: Matcher, cfg: CfgNode, frame: np.ndarray, box: np.ndarray) -> None:
         self.matcher, self.settings = matcher, cfg.TEMPLATE
         window = matcher.window(box)
-        crop, box = window.crop(frame), window.to_crop(box)
+        crop, box = window.pixels(frame), window.to_crop(box)
         crops, centres = changed_crops(crop)
         features, online = matcher.describe(crops if cfg.ONLINE.WEIGHT else [crop])
         self.first = self.template = matcher.template(features, box)
@@ -52,7 +52,7 @@ class Appearance:
             return
         if self.settings.OWN_CROP:
             window = self.matcher.window(box)
-            features, _ = self.matcher.describe([window.crop(frame)])
+            features, _ = self.matcher.describe([window.pixels(frame)])
         self.views, current = 0, self.matcher.template(features, window.to_crop(box))
         oldest = self.album[0] if self.album else self.first
         self.constancy += max(0.2, 1 / (len(self.album) + 2)) * (

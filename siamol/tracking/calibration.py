@@ -22,7 +22,7 @@ class Calibration:
         self.shift, self.growth = np.zeros(2), np.ones(2)
         if cfg.SEARCH.CALIBRATE:
             matcher, size = appearance.matcher, box[2:]
-            half_cell = matcher.window(box).scale * matcher.cells.stride / 2
+            half_cell = matcher.window(box).scale * matcher.grid.stride / 2
             places = [box + np.append(half_cell * step, (0, 0)) for step in ((0, 0), (1, 0), (0, 1), (1, 1))]
             responses = matcher.answer(frame, [appearance.query(place) for place in places])
             found = np.mean([best_match(response, size, cfg).box for response in responses], 0)

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 from fvcore.common.config import CfgNode
 
-from ..geometry import Window, iou
+from ..geometry import Crop, iou
 
 _PATCH, _REACH = 32, 8  # the box's side, and how far around it the search goes, in the patch's pixels
 _FLAT = 2.0  # the standard deviation, in grey levels, below which a patch shows nothing
@@ -34,13 +34,13 @@ class Carrier:
         """Start again from the network's box."""
         confirmed = self.found is not None and iou(self.found, box) >= self.settings.AGREEMENT
         self.earned, self.carried = min(self.earned + 1, self.settings.FRAMES) if confirmed else 0, 0
-        patch = _grey(frame, Window(box[:2], box[2:] / _PATCH, _PATCH))
+        patch = _grey(frame, Crop(box[:2], box[2:] / _PATCH, _PATCH))
         self.patch = patch if cv2.meanStdDev(patch)[1].item() > _FLAT else None
 
     def _find(self, frame: np.ndarray, expected: np.ndarray) -> np.ndarray | None:
         if self.patch is None:
             return None
-        window = Window(expected[:2], expected[2:] / _PATCH, _PATCH + 2 * _REACH)
+        window = Crop(expected[:2], expected[2:] / _PATCH, _PATCH + 2 * _REACH)
         scores = cv2.matchTemplate(_grey(frame, window), self.patch, cv2.TM_CCOEFF_NORMED)
         _, best, _, (x, y) = cv2.minMaxLoc(scores)
         if best < self.settings.CORRELATION or {x, y} & {0, 2 * _REACH}:  # on the rim, it may lie beyond
@@ -52,8 +52,8 @@ class Carrier:
         return np.concatenate([window.centre + np.subtract(peak, _REACH) * window.scale, expected[2:]])
 
 
-def _grey(frame: np.ndarray, window: Window) -> np.ndarray:
-    return cv2.cvtColor(window.crop(frame), cv2.COLOR_RGB2GRAY)
+def _grey(frame: np.ndarray, window: Crop) -> np.ndarray:
+    return cv2.cvtColor(window.pixels(frame), cv2.COLOR_RGB2GRAY)
 
 
 def _vertex(before: float, best: float, after: float) -> float:

@@ -12,14 +12,14 @@ from fvcore.common.config import CfgNode
 from twin_det.runtime.compiled import Arrays
 from twin_det.runtime.device import device_name
 
-from ..cells import ONLINE_STRIDE, Cells
-from ..geometry import Window
+from ..geometry import Crop
 from ..online.classifier import OnlineClassifier
+from ..score_grid import ONLINE_STRIDE, ScoreGrid
 from .networks import TemplateUpdate, frame_network
 
 
 class Query(NamedTuple):
-    window: Window
+    window: Crop
     size: np.ndarray  # that the target is expected to have, in the frame
     template: np.ndarray
     classifier: OnlineClassifier | None
@@ -29,7 +29,7 @@ class Query(NamedTuple):
 class Response:
     """What the networks saw in one window. Each anchor of each cell has a row in the arrays."""
 
-    window: Window
+    window: Crop
     boxes: np.ndarray  # centred, in the frame
     siamese: np.ndarray
     online: np.ndarray  # the Siamese scores again, where there is no classifier
@@ -47,15 +47,19 @@ class Matcher:
     def __init__(self, weights: Path, cfg: CfgNode) -> None:
         device = device_name(cfg.MODEL.DEVICE)
         self.run, self.updatenet = frame_network(weights, cfg, device), TemplateUpdate(weights)
-        self.cells, self.side, self.batched = Cells.from_config(cfg), cfg.SIAMOL.SEARCH.SIZE, device != "cpu"
-        self.blank = self.cells.blank_inputs(self.side, self.updatenet.channels)
+        self.grid, self.side, self.batched = (
+            ScoreGrid.from_config(cfg),
+            cfg.SIAMOL.SEARCH.SIZE,
+            device != "cpu",
+        )
+        self.blank = self.grid.blank_inputs(self.side, self.updatenet.channels)
         proposals, _, online = self.run(*self.blank)
         # Where each of the RPN's cells lies among the classifier's.
-        centres = self.cells.centres(proposals.shape[2])
-        self.grid = np.moveaxis(centres / ONLINE_STRIDE + (online.shape[1] - 1) / 2, 2, 0).copy()
+        centres = self.grid.centres(proposals.shape[2])
+        self.in_online = np.moveaxis(centres / ONLINE_STRIDE + (online.shape[1] - 1) / 2, 2, 0).copy()
 
-    def window(self, box: np.ndarray) -> Window:
-        return Window(box[:2].copy(), self.cells.zoom(box[2:]), self.side)
+    def window(self, box: np.ndarray) -> Crop:
+        return Crop(box[:2].copy(), self.grid.zoom(box[2:]), self.side)
 
     def describe(self, crops: Sequence[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
         """The template features of the first crop, and the classifier's features of all."""
@@ -65,12 +69,12 @@ class Matcher:
 
     def template(self, features: np.ndarray, box: np.ndarray) -> np.ndarray:
         """The template of a box in crop pixels."""
-        return self.cells.template(features, box[None].astype(np.float32))
+        return self.grid.template(features, box[None].astype(np.float32))
 
     def answer(self, frame: np.ndarray, queries: Sequence[Query]) -> list[Response]:
         outputs = self._forward(
             [
-                self.cells.inputs(window.crop(frame), template, size / window.scale)
+                self.grid.inputs(window.pixels(frame), template, size / window.scale)
                 for window, size, template, _ in queries
             ]
         )
@@ -93,7 +97,7 @@ class Matcher:
             compressed = query.classifier.compress(compressed)
             scores = query.classifier.score(compressed)
             scores = cv2.remap(
-                scores, self.grid[0], self.grid[1], cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE
+                scores, self.in_online[0], self.in_online[1], cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE
             )
             learned = np.tile(scores.ravel(), len(proposals))
         boxes = query.window.to_frame(rows[:, :4])

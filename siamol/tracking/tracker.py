@@ -6,9 +6,9 @@ from pathlib import Path
 import cv2
 import numpy as np
 from numpy.typing import ArrayLike
-from threadpoolctl import ThreadpoolController
 
 from twin_det.files.errors import InputError
+from twin_det.runtime.blas import one_blas_thread
 
 from ..config import check_settings, tracking_config
 from ..geometry import centred, inside_frame, iou
@@ -41,8 +41,6 @@ class SiamOL:
         check_settings(self.cfg)
         self.cfg.freeze()
         self._matcher = Matcher(weights, self.cfg)
-        # NumPy's share of a frame is small, and its idle threads would take the cores from OpenVINO's.
-        self._blas = ThreadpoolController().select(user_api="blas")
         self.reset()
 
     def reset(self) -> None:
@@ -65,7 +63,7 @@ class SiamOL:
     def add(self, frame: np.ndarray, box: ArrayLike) -> int:
         """Follow one more ship from the current frame on. Return its id; they count from 1."""
         frame = self._rgb(frame)
-        with self._blas.limit(limits=1):
+        with one_blas_thread():
             target = Target(self._matcher, self.cfg.SIAMOL, frame, centred(inside_frame(box, frame.shape)))
         self._added += 1
         self._targets[self._added] = target
@@ -77,7 +75,8 @@ class SiamOL:
     def update_all(self, frame: np.ndarray) -> dict[int, Estimate]:
         """Every ship's estimate in the next frame, by id."""
         frame, targets = self._rgb(frame), self._targets
-        with self._blas.limit(limits=1):
+        # NumPy's share of a frame is small, and its idle threads would take the cores from OpenVINO's.
+        with one_blas_thread():
             queries = {ship: target.queries(frame) for ship, target in targets.items()}
             responses = iter(self._matcher.answer(frame, [q for asked in queries.values() for q in asked]))
             in_view = {ship: target.box.copy() for ship, target in targets.items() if not target.hidden_for}

@@ -121,11 +121,11 @@ def finish(cfg: CfgNode, network: SiamRPN, objects: Collection) -> None:
     if not comm.is_main_process():
         return
     network.eval()
-    clips = Clips(cfg, objects, network.cells.zoom, side=cfg.SIAMOL.SEARCH.SIZE)
+    clips = Clips(cfg, objects, network.grid.zoom, side=cfg.SIAMOL.SEARCH.SIZE)
     calibration = []
     for clip in islice(clips, cfg.SIAMOL.TRAIN.CALIBRATION_PAIRS):
         crop, box = (torch.from_numpy(part[:1]).to(network.anchors) for part in (clip.crops, clip.boxes))
         with torch.no_grad():
             template = network.template(network.neck(network.backbone(network.normalise(crop))), box)
-        calibration.append(network.cells.inputs(clip.crops[1], template.cpu().numpy(), clip.sizes[1]))
+        calibration.append(network.grid.inputs(clip.crops[1], template.cpu().numpy(), clip.sizes[1]))
     save_network(Path(cfg.OUTPUT_DIR, RESULT), network, cfg, calibration)

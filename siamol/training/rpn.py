@@ -46,7 +46,7 @@ class PairObjective(nn.Module):
 def train_rpn(cfg: CfgNode, resume: bool = False) -> None:
     network, settings = starting_network(cfg, resume), cfg.SIAMOL.TRAIN
     objects = Collection(cfg.DATASETS.TRAIN, settings.DATASET_WEIGHTS)
-    clips = Clips(cfg, objects, network.cells.zoom, settings.CROP_SIZE)
+    clips = Clips(cfg, objects, network.grid.zoom, settings.CROP_SIZE)
     objective = PairObjective(network, Encoder(network, cfg, clips), settings.PLAIN_LOSSES)
     clips.share = comm.get_rank(), comm.get_world_size()
     size = cfg.SOLVER.IMS_PER_BATCH // comm.get_world_size()

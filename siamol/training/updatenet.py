@@ -54,7 +54,7 @@ def roll_out(network: SiamRPN, clip: Recording, update: Update) -> list[Tensor]:
         boxes, logits = boxes.reshape(-1, 4), logits[..., 0]
         # As the cosine window does, prefer what is near the centre.
         best = (
-            logits.flatten().sigmoid() - boxes[:, :2].norm(dim=1) / network.cells.zoom.template_size
+            logits.flatten().sigmoid() - boxes[:, :2].norm(dim=1) / network.grid.zoom.template_size
         ).argmax()
         current = network.template(features[view, None], boxes[best, None])
         if clip.visible[view + 1] > _CLEAR:
@@ -75,7 +75,7 @@ def train_updatenet(cfg: CfgNode, resume: bool = False) -> None:
     network, settings = starting_network(cfg, resume).eval(), cfg.SIAMOL.TRAIN
     objects = Collection(cfg.DATASETS.TRAIN, settings.DATASET_WEIGHTS)
     clips = Clips(
-        cfg, objects, network.cells.zoom, settings.CROP_SIZE, settings.CLIP_LENGTH, settings.CLIP_MEMORY
+        cfg, objects, network.grid.zoom, settings.CROP_SIZE, settings.CLIP_LENGTH, settings.CLIP_MEMORY
     )
     encode, recordings = Encoder(network, cfg, clips), []
     with torch.no_grad():

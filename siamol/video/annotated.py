@@ -13,7 +13,7 @@ import numpy as np
 from ..geometry import centred
 from ..tracking.states import Estimate, State
 from .counting import Line
-from .sources import Frame
+from .decoding import Frame
 from .tables import Sink
 
 VIDEO_SUFFIXES = (".mp4", ".mkv", ".mov")
@@ -66,10 +66,11 @@ def _label(canvas: np.ndarray, text: str, at: np.ndarray, colour: tuple[int, ...
 def video_writer(path: Path, lines: Sequence[Line] = (), live: bool = False) -> Iterator[Sink]:
     """Frames keep their timestamps. A `live` video is in fragments, so that it plays however it ends."""
     annotator = Annotator(lines)
-    options = {"movflags": "frag_keyframe+empty_moov" if live else "faststart"}
-    with av.open(f"file:{path}", "w", options=options) as video:
+    with av.open(f"file:{path}", "w", container_options=_layout(path, live)) as video:
         stream = video.add_stream(
-            "libx264", options={"preset": "veryfast", "crf": "23", "g": "50", "bf": "0"}
+            "libx264",
+            options={"preset": "veryfast", "crf": "23", "g": "50", "bf": "0"}
+            | ({"tune": "zerolatency"} if live else {}),
         )
         codec = stream.codec_context
         codec.pix_fmt, codec.time_base = "yuv420p", _TICK
@@ -82,6 +83,7 @@ def video_writer(path: Path, lines: Sequence[Line] = (), live: bool = False) -> 
             picture = av.VideoFrame.from_ndarray(np.asarray(planes, np.uint8), "yuv420p")
             if last < 0:
                 codec.width, codec.height = picture.width, picture.height
+                codec.sample_aspect_ratio = frame.aspect
             picture.pts = last = max(last + 1, round(frame.time / _TICK))
             picture.time_base = _TICK
             video.mux(stream.encode(picture))
@@ -91,3 +93,12 @@ def video_writer(path: Path, lines: Sequence[Line] = (), live: bool = False) -> 
         finally:
             if last >= 0:
                 video.mux(stream.encode())
+
+
+def _layout(path: Path, live: bool) -> dict[str, str]:
+    """Each second of a live video goes to the disk at once, however few bytes it takes."""
+    if path.suffix.lower() == ".mkv":
+        return {"flush_packets": "1", "cluster_time_limit": "1000"} if live else {}
+    if live:
+        return {"flush_packets": "1", "frag_duration": "1000000", "movflags": "frag_keyframe+empty_moov"}
+    return {"movflags": "faststart"}

@@ -1,6 +1,7 @@
 """Tracking a source from end to end."""
 
 import signal
+import sys
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
@@ -13,14 +14,15 @@ from rich.console import Console
 from rich.progress import Progress, TextColumn, TimeElapsedColumn
 
 from twin_det.files.errors import InputError
-from twin_det.files.outputs import atomic_output, check_output
+from twin_det.files.outputs import atomic_output, beside_if_taken, check_output, growing_output
 
 from ..geometry import inside_frame
 from ..tracking.states import Estimate, State
 from .annotated import VIDEO_SUFFIXES, video_writer
 from .counting import Line
+from .decoding import Frame
 from .live import StreamEnded
-from .sources import Frame, Frames
+from .sources import Frames
 from .starts import MAX_SHIPS, Start, draw_starts
 from .tables import TABLE_SUFFIXES, Sink, table_writer
 from .timeline import PLOT_SUFFIXES, timeline_writer
@@ -44,15 +46,13 @@ class Outputs:
             if path:
                 check_output(path, inputs)
 
-    def open(self, stack: ExitStack, live: bool) -> list[Sink]:
-        """The table and video of a live source grow in place. Other files appear when they are complete."""
+    def open(self, stack: ExitStack, live: bool, complete: Callable[[], bool]) -> list[Sink]:
+        """The table and video of a live source grow in place. Other files appear at the end."""
 
         def place(path: Path | None, growing: bool) -> Path | None:
-            if path and not growing:
-                return stack.enter_context(atomic_output(path))
-            if path:
-                path.parent.mkdir(parents=True, exist_ok=True)
-            return path
+            return path and stack.enter_context(
+                growing_output(path) if growing else atomic_output(path, complete)
+            )
 
         table, video, plot = place(self.table, live), place(self.video, live), place(self.plot, False)
         writers = (
@@ -88,7 +88,8 @@ def run_job(
 ) -> int:
     """Track and write; return the number of frames. With no `starts`, the user draws them.
 
-    Ctrl-C, SIGTERM and a dead stream leave complete files with the frames so far, and are then raised.
+    Ctrl-C, SIGTERM and a dead stream leave valid files with the frames so far, and are then raised. Those
+    files replace no earlier ones.
     """
     if len(starts) > MAX_SHIPS:
         raise InputError(f"{len(starts)} ships are too many: the limit is {MAX_SHIPS}")
@@ -102,7 +103,8 @@ def run_job(
             inside_frame(start.box, first.pixels.shape)
         tracker = tracker or make_tracker()
         with _stop_on_signals(stop), ExitStack() as stack:
-            sinks, advance = outputs.open(stack, live), stack.enter_context(_progress())
+            sinks = outputs.open(stack, live, complete=lambda: not (ending or stop.is_set()))
+            advance = stack.enter_context(_progress())
             try:
                 for frame, estimates in follow(tracker, chain([first], frames), starts):
                     for line in outputs.lines:
@@ -115,8 +117,13 @@ def run_job(
                         break
             except StreamEnded as error:
                 ending = error
-            if not (live or stop.is_set()) and (latest := max(start.frame for start in starts)) >= count:
-                raise InputError(f"a ship starts at frame {latest}, but the last frame is {count - 1}")
+            if (
+                not (live or stop.is_set())
+                and (latest := max(start.frame for start in starts)) > frame.number
+            ):
+                raise InputError(f"a ship starts at frame {latest}, but the last frame is {frame.number}")
+            if stop.is_set() and not live:
+                print(f"Stopped after {count} frames: {beside_if_taken(outputs.table)}", file=sys.stderr)
     if ending or stop.is_set():
         raise ending or KeyboardInterrupt
     return count

@@ -1,28 +1,22 @@
 """Frames from a video file or a folder of pictures."""
 
+import logging
 from collections import deque
-from collections.abc import Generator, Iterator, Sequence
+from collections.abc import Generator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from pathlib import Path
-from typing import NamedTuple
 
 import av
-import numpy as np
-from av.video.reformatter import VideoReformatter
 
 from twin_det.files.errors import InputError, blame
 from twin_det.files.images import list_images, read_image
 from twin_det.files.labels.records import child
 
-DEFAULT_FPS = 25.0
+from .decoding import DEFAULT_FPS, Decoder, Frame
+
+_log = logging.getLogger(__name__)
 _AHEAD = 4  # frames
-
-
-class Frame(NamedTuple):
-    number: int  # from 0
-    time: float  # seconds since the first frame
-    pixels: np.ndarray  # RGB
 
 
 Frames = Generator[Frame, None, None]
@@ -74,28 +68,21 @@ def _read_video(path: Path, fps: float | None) -> Frames:
         blame(path, "not a readable video", av.FFmpegError),
         av.open(f"file:{path}", options=options) as video,
     ):
-        count, time = 0, 0.0
-        for count, (time, pixels) in enumerate(decode(video, path), 1):
-            yield Frame(count - 1, (count - 1) / fps if fps else time, pixels)
-        stream = video.streams.video[0]
-        if not count:
+        decoder, frame = Decoder(video, path), None
+        for frame in decoder:
+            yield frame._replace(time=frame.number / fps) if fps else frame
+        if frame is None:
             raise InputError(f"{path}: holds no frames")
-        promised = float((stream.duration or 0) * (stream.time_base or 0))
-        if count < stream.frames and time + 1 < promised:
-            raise InputError(f"{path}: is cut short, after {count} of {stream.frames} frames")
+        report_losses(path, decoder, frame)
 
 
-def decode(video: av.container.InputContainer, name: object) -> Iterator[tuple[float, np.ndarray]]:
-    """Each frame's seconds since the first, and its pixels, upright and at the first frame's size."""
-    if not video.streams.video:
-        raise InputError(f"{name}: holds no video")
-    stream = video.streams.video[0]
-    period = 1 / float(stream.guessed_rate or DEFAULT_FPS)
-    converter, size, time, stamp = VideoReformatter(), None, -period, None
-    for frame in video.decode(stream):
-        size = size or (frame.width, frame.height)
-        # Timestamps may be missing, or start again; time never runs backwards.
-        step = 0 if stamp is None or frame.time is None else frame.time - stamp
-        time, stamp = time + (step if step > 0 else period), frame.time
-        pixels = converter.reformat(frame, *size, "rgb24").to_ndarray()
-        yield time, np.ascontiguousarray(np.rot90(pixels, round(frame.rotation / 90)))
+def report_losses(name: object, decoder: Decoder, last: Frame) -> None:
+    losses = []
+    if gaps := decoder.gaps:
+        spans = [f"{gap[0]}-{gap[-1]}" if len(gap) > 1 else str(gap[0]) for gap in gaps[:5]]
+        listed = ", ".join(spans + ["..."] * (len(gaps) > 5))
+        losses.append(f"is damaged: lost {sum(map(len, gaps))} of its frames ({listed})")
+    if missing := decoder.missing_seconds():
+        losses.append(f"is cut short: lost its last {missing:.1f} s, after frame {last.number}")
+    if losses:
+        _log.warning(f"{name}: {'; '.join(losses)}")

@@ -37,6 +37,8 @@ def read_starts(path: Path) -> list[Start]:
     frames = rows[:, 0] if rows.shape[1] == 5 else np.zeros(len(rows))
     if not (np.isfinite(frames).all() and (frames == frames.clip(0).round()).all()):
         raise InputError(f"{path}: frames must be whole numbers from 0")
+    if len(rows) > 2 and np.allclose(rows[-1, -4:], rows[:-1, -4:].sum(0)):
+        raise InputError(f"{path}: its last row is the sum of the others; remove it, or label it Total")
     if len(rows) > MAX_SHIPS:
         raise InputError(f"{path}: has {len(rows)} rows; give one for each ship, and at most {MAX_SHIPS}")
     return [Start(int(frame), tuple(box)) for frame, box in zip(frames, rows[:, -4:].tolist(), strict=True)]

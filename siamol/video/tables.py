@@ -7,7 +7,7 @@ from pathlib import Path
 from twin_det.files.outputs import writing
 
 from ..tracking.states import Estimate, State
-from .sources import Frame
+from .decoding import Frame
 
 Sink = Callable[[Frame, dict[int, Estimate]], None]
 TABLE_SUFFIXES = (".csv", ".txt")

@@ -10,7 +10,7 @@ import numpy as np
 
 from ..tracking.states import Estimate, State
 from .annotated import COLOURS
-from .sources import Frame
+from .decoding import Frame
 from .tables import Sink
 
 PLOT_SUFFIXES = (".png", ".svg", ".pdf")

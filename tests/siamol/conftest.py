@@ -7,7 +7,7 @@ import pytest
 from siamol import cli
 from siamol.simulation.drawn import drawn_crossing
 from siamol.video.annotated import video_writer
-from siamol.video.sources import Frame
+from siamol.video.decoding import Frame
 
 
 @pytest.fixture(scope="session")

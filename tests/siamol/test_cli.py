@@ -1,5 +1,6 @@
 import csv
 import shutil
+import signal
 import subprocess
 import sys
 from itertools import groupby
@@ -8,6 +9,7 @@ import av
 import pytest
 
 from siamol.demo import demo
+from siamol.video.counting import Line
 
 
 def read(path):
@@ -111,3 +113,10 @@ def test_odd_names_and_a_config_by_name_work_anywhere(command, clip, first_box, 
     assert len(read(tmp_path / outputs[0])) == 20 and all(
         (tmp_path / path).stat().st_size for path in outputs
     )
+
+
+def test_a_stopped_rerun_leaves_the_complete_track(command, clip, first_box, tmp_path, monkeypatch):
+    (table := tmp_path / "track.csv").write_text("complete")
+    monkeypatch.setattr(Line, "observe", lambda *_: signal.raise_signal(signal.SIGINT))
+    assert command("track", clip, "--box", first_box, "-o", table, "--line", "1,1,9,9") == 130
+    assert table.read_text() == "complete" and len(read(tmp_path / "track.partial.csv")) == 1

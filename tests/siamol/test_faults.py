@@ -84,7 +84,7 @@ def test_a_growing_table_ends_on_a_whole_row_when_the_disk_fills():
 import resource
 from pathlib import Path
 from siamol import Estimate, State
-from siamol.video.sources import Frame
+from siamol.video.decoding import Frame
 from siamol.video.tables import table_writer
 resource.setrlimit(resource.RLIMIT_FSIZE, (200, 200))
 with table_writer(Path("a.csv")) as write:

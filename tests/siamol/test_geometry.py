@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from siamol.geometry import Window, Zoom, centred, cornered, inside_frame, iou
+from siamol.geometry import Crop, Zoom, centred, cornered, inside_frame, iou
 from twin_det.files.errors import InputError
 
 place, side = st.floats(-500, 500), st.floats(1, 500)
@@ -18,7 +18,7 @@ def test_iou_is_a_symmetric_share(a, b):
 
 @given(boxes, boxes)
 def test_box_conversions_undo_each_other(box, other):
-    window = Window(other[:2], Zoom(112, 0.5, 0.5)(other[2:]), 224)
+    window = Crop(other[:2], Zoom(112, 0.5, 0.5)(other[2:]), 224)
     assert cornered(centred(box)) == pytest.approx(box, abs=1e-9)
     assert window.to_frame(window.to_crop(box)) == pytest.approx(box, abs=1e-9)
 
@@ -51,8 +51,8 @@ def test_stretch_gives_a_barge_height():
 def test_a_crop_shows_a_box_where_to_crop_puts_it(scale):
     frame = np.zeros((400, 400, 3), np.uint8)
     frame[190:202, 170:194] = 255
-    window = Window(np.array([196.0, 200]), np.array([scale, scale * 0.7]), 128)
-    weights = window.crop(frame)[..., 0] / 255
+    window = Crop(np.array([196.0, 200]), np.array([scale, scale * 0.7]), 128)
+    weights = window.pixels(frame)[..., 0] / 255
     centre = [(weights.sum(axis) @ (np.arange(128) - 63.5)) / weights.sum() for axis in (0, 1)]
     assert centre == pytest.approx(window.to_crop(centred([170, 190, 24, 12]))[:2], abs=0.1)
 

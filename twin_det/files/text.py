@@ -8,7 +8,6 @@ from .errors import InputError
 
 SEPARATORS = ",;\t| "
 _COMMENT = re.compile(r"#(?!N/A|[A-Z/0]+[!?])")  # but not a spreadsheet's error, such as #DIV/0!
-_UNIT = re.compile(r"[\W_]+(m|metres|meters|px|pixels|deg|degrees|dd|wgs ?84)?\W*$")
 
 
 def text_lines(path: Path, strip: str = " \t,;") -> list[tuple[int, str]]:
@@ -38,9 +37,9 @@ def split_fields(line: str, separator: str | None = None) -> list[str]:
     return fields if len(fields) > 3 else re.split(r"[\s,;|]+", line)
 
 
-def column_names(header: str, separator: str | None = None) -> list[str]:
-    """A header's fields in lower case, without their units."""
-    return [_UNIT.sub("", name.lower()) for name in split_fields(header, separator)]
+def as_text(cell: str, prefix: str = "'") -> str:
+    """A CSV cell that a spreadsheet will not take for a formula."""
+    return prefix + cell if cell.startswith(tuple("=+-@\t\r")) else cell
 
 
 def to_number(field: str) -> float:

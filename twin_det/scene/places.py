@@ -11,7 +11,8 @@ from rasterio import features
 from rasterio.errors import NotGeoreferencedWarning, RasterioError
 
 from ..files.errors import InputError, blame
-from ..files.text import SEPARATORS, column_names, split_fields, text_lines, to_number
+from ..files.tables import column_names
+from ..files.text import SEPARATORS, split_fields, text_lines, to_number
 from .geo import WGS84, reproject
 
 DEFAULT_RADIUS_M = 100.0

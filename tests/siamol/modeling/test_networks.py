@@ -79,7 +79,7 @@ def test_tracking_makes_the_templates_that_training_does():
     network = load_network(SHIPPED, load_config(default_config(), SHIPPED))
     features, boxes = torch.randn(3, 96, 28, 28), 90 * torch.rand(3, 4)
     templates = network.template(features, boxes)
-    ours = network.cells.template(features.numpy(), boxes.numpy())
+    ours = network.grid.template(features.numpy(), boxes.numpy())
     np.testing.assert_allclose(ours, templates, atol=1e-4)
     updated = TemplateUpdate(SHIPPED)(*ours[:, None])
     np.testing.assert_allclose(updated, network.updatenet(*templates[:, None]), atol=1e-4)

@@ -1,6 +1,9 @@
+from concurrent.futures import ThreadPoolExecutor
+
 import cv2
 import numpy as np
 import pytest
+from threadpoolctl import threadpool_info, threadpool_limits
 
 from siamol import SiamOL, State
 from siamol.evaluation.metrics import score
@@ -185,3 +188,13 @@ def test_the_whole_frame_can_be_searched_at_once(crossing):
 def test_a_real_boat(tracker, shared):
     (boat,) = find_sequences(shared / "datasets" / "UAV123_10fps")
     assert score(track_sequence(tracker, boat).boxes, boat.boxes).success > 0.8
+
+
+def test_trackers_in_threads_give_their_serial_tracks_and_free_the_blas(crossing):
+    def track(_):
+        return run(SiamOL(device="cpu"), [shot.frame for shot in crossing[:25]], crossing[0].box)
+
+    with threadpool_limits(2, "blas"), ThreadPoolExecutor(3) as pool:
+        serial = track(0)
+        assert list(pool.map(track, range(3))) == [serial] * 3
+        assert {pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"} == {2}

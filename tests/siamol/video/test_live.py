@@ -18,8 +18,9 @@ import cv2
 import numpy as np
 import pytest
 
-from siamol.video.live import LiveSource, StreamEnded, public_name
+from siamol.video.live import LiveSource, StreamEnded
 from siamol.video.sources import read_frames
+from twin_det.files.addresses import public_name
 from twin_det.files.errors import InputError
 
 PASSWORD = "hunter2"
@@ -31,6 +32,7 @@ class Camera(socketserver.ThreadingTCPServer):
     """Serves 50 frames a second behind a password: H.264 over RTSP, or MJPEG over HTTP."""
 
     allow_reuse_address = True
+    period = 0.02
 
     def __init__(self, pixels, port=0):
         super().__init__(("127.0.0.1", port), Viewer)
@@ -44,7 +46,7 @@ class Camera(socketserver.ThreadingTCPServer):
         for number in itertools.takewhile(lambda _: self.on, itertools.count()):
             if not self.frozen:
                 yield number
-            time.sleep(0.02)
+            time.sleep(self.period)
 
     def stop(self):
         self.on = False
@@ -108,8 +110,8 @@ def camera(crossing):
     server.stop()
 
 
-def watch(url, timeout=5, patience=20, newest=False):
-    return LiveSource(url, timeout, patience, newest).frames(threading.Event())
+def watch(url, timeout=5, patience=20, newest=False, fps=None):
+    return LiveSource(url, timeout, patience, newest, fps).frames(threading.Event())
 
 
 @pytest.mark.parametrize("scheme", ["rtsp", "http"])
@@ -198,3 +200,25 @@ def test_the_command_leaves_whole_files(camera, crossing, tmp_path, ending):
     assert PASSWORD not in errors and errors.count("\n") <= 1
     rows = table.read_text().splitlines()[1:]
     assert all(row.endswith(",visible") for row in rows) and len(rows) == len(list(read_frames(video))) >= 10
+
+
+@pytest.mark.parametrize("fps", [None, 2])
+def test_mjpeg_is_timed_by_its_arrival_or_by_the_given_rate(camera, fps):
+    camera.period = 0.2
+    times = [frame.time for frame in itertools.islice(watch(camera.url("http"), fps=fps), 8)]
+    assert times == [number / 2 for number in range(8)] if fps else np.median(np.diff(times)) > 0.15
+
+
+@pytest.mark.parametrize("kind", ["mp4", "mkv"])
+def test_live_runs_keep_each_others_files_and_a_killed_one_leaves_its_video(camera, tmp_path, command, kind):
+    table, video = tmp_path / "track.csv", tmp_path / f"track.{kind}"
+    table.write_text("earlier")
+    arguments = ["track", camera.url("rtsp"), "--box", "50,50,40,20", "-o", table, "--video", video]
+    with subprocess.Popen([sys.executable, "-m", "siamol", *arguments, "--every-frame"]) as job:
+        while job.poll() is None and not (video.exists() and table.read_text().count("\n") > 120):
+            time.sleep(0.05)
+        second = command(*arguments)
+        job.kill()
+    assert "track.csv: another run is writing it" in second
+    assert (tmp_path / "track.1.csv").read_text() == "earlier" and "\0" not in table.read_text()
+    assert len(list(read_frames(video))) >= table.read_text().count("\n") - 55  # all but the last second

@@ -9,7 +9,8 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from siamol import Estimate, State
 from siamol.video.annotated import Annotator, video_writer
 from siamol.video.counting import Line
-from siamol.video.sources import Frame, read_frames
+from siamol.video.decoding import Frame
+from siamol.video.sources import read_frames
 from siamol.video.starts import draw_starts, parse_start, read_starts
 from siamol.video.tables import mot_row
 from twin_det.files.errors import InputError
@@ -98,3 +99,11 @@ def test_boxes_can_be_drawn(monkeypatch):
     monkeypatch.setattr(plt, "show", drag)
     (start,) = draw_starts(pixels)
     assert start.box == pytest.approx((10, 20, 50, 30), abs=0.5)
+
+
+def test_a_totals_row_is_not_a_ship(tmp_path):
+    (path := tmp_path / "ships.csv").write_text("name,x,y,w,h\nA,1,2,30,40\nB,5,6,7,8\nTotal:,6,8,37,48")
+    assert [start.box for start in read_starts(path)] == [(1, 2, 30, 40), (5, 6, 7, 8)]
+    path.write_text("1,2,30,40\n5,6,7,8\n6,8,37,48")
+    with pytest.raises(InputError, match="sum of the others"):
+        read_starts(path)

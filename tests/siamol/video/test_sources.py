@@ -37,17 +37,18 @@ def test_a_phone_video_is_turned_upright(tmp_path):
     assert upright.shape == (64, 32, 3) and upright[:12].min() > 200
 
 
-@pytest.mark.parametrize("share", [0, 0.01, 0.7])
-def test_a_cut_video_is_refused(clip, tmp_path, share):
+@pytest.mark.parametrize("share", [0, 0.01])
+def test_a_video_cut_before_its_first_frame_is_refused(clip, tmp_path, share):
     (tmp_path / "cut.mp4").write_bytes(clip.read_bytes()[: int(share * clip.stat().st_size)])
     with pytest.raises(InputError, match=r"cut.mp4"):
         list(read_frames(tmp_path / "cut.mp4"))
 
 
-def test_the_real_samples_have_a_frame_for_each_label(shared):
+def test_the_real_samples_have_a_frame_for_each_label(shared, caplog):
     folder = shared / "samples" / "video" / "tld_pedestrian2"
     times = [frame.time for frame in read_frames(folder / "pedestrian2.mpg")]
     assert len(times) == len((folder / "gt.txt").read_text().split()) and (np.diff(times) > 0).all()
+    assert not caplog.text
 
 
 @pytest.mark.parametrize(
