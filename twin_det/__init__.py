@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from .config import add_twin_config
+    from .detector import ShipDetector
     from .modeling import TwinHead, TwinRetinaNet, cml_loss, rrc_loss
-    from .scene.detector import ShipDetector
 
 __all__ = ["ShipDetector", "TwinHead", "TwinRetinaNet", "add_twin_config", "cml_loss", "rrc_loss"]
 
-_HOMES = {"add_twin_config": ".config", "ShipDetector": ".scene.detector"}
+_HOMES = {"add_twin_config": ".config", "ShipDetector": ".detector"}
 
 # Detectron2's file layer logs a traceback on first use, because its telemetry back end is missing.
 logging.getLogger("iopath.common.file_io").addFilter(lambda record: "telemetry" not in record.getMessage())

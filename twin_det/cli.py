@@ -8,7 +8,7 @@ import typer
 
 from .files import command
 from .files.errors import InputError
-from .files.outputs import check_output, check_outputs
+from .files.outputs import beside_if_taken, check_output, check_outputs
 
 app = typer.Typer(
     help="Find ships in radar (SAR) images.",
@@ -22,7 +22,7 @@ WeightsOption = Annotated[Path | None, typer.Option(help="A weights file.", show
 
 @app.command()
 def detect(
-    inputs: Annotated[list[Path], typer.Argument(help="Images, GeoTIFFs, Sentinel-1 products or folders.")],
+    inputs: Annotated[list[Path], typer.Argument(help="Images, rasters, radar products or folders.")],
     output: Annotated[
         Path, typer.Option("--output", "-o", help="A .csv, .json (COCO), .geojson or .gpkg file.")
     ],
@@ -36,9 +36,7 @@ def detect(
     draw: Annotated[Path | None, typer.Option(help="A folder for pictures with the boxes drawn.")] = None,
     report: Annotated[Path | None, typer.Option(help="An HTML page of the scenes and their ships.")] = None,
     land_mask: Annotated[Path | None, typer.Option(help="Your own land polygons or mask raster.")] = None,
-    no_land_mask: Annotated[
-        bool, typer.Option("--no-land-mask", help="Search lakes, rivers and land too.")
-    ] = False,
+    no_land_mask: Annotated[bool, typer.Option("--no-land-mask", help="Search the land too.")] = False,
     aoi: Annotated[
         str | None, typer.Option(help="Search only here: polygons, or WEST,SOUTH,EAST,NORTH.")
     ] = None,
@@ -54,21 +52,24 @@ def detect(
     ] = None,
 ) -> None:
     """Write the ships in each input to one file."""
-    from .scene.batch import detect_all
-    from .scene.inputs import find_inputs
-    from .scene.pictures import draw as draw_picture
-    from .scene.pictures import picture_paths
-    from .scene.writers import check_format, write_detections
+    from .archives.batch import detect_all
+    from .archives.discovery import find_scenes, parts_of
+    from .outputs import drawings
+    from .outputs.tables import check_format, write_detections
 
     check_format(output)
     if report and report.suffix.lower() not in (".html", ".htm"):
         raise InputError(f"{report}: a report's name ends in .html")
     if land_mask and no_land_mask:
         raise InputError("--land-mask and --no-land-mask contradict each other")
-    sources = find_inputs(inputs, leave_out=draw)
-    pictures = picture_paths(sources, draw) if draw else {}
-    read = [*sources, *(path for path in (weights, land_mask, aoi, ignore) if path)]
+    sources, skipped = find_scenes(inputs)
+    pictures = drawings.drawing_paths(sources, draw) if draw else {}
+    read: list[Path | str] = [path for path in (weights, land_mask, aoi, ignore) if path]
+    read += [part for source in sources for part in parts_of(source)]
     check_outputs([output, *filter(None, [report]), *pictures.values()], read)
+    if skipped:
+        names = ", ".join([*map(str, skipped[:5]), *["..."] * (len(skipped) > 5)])
+        typer.echo(f"Skipped {len(skipped)} that are not radar scenes of their own: {names}", err=True)
 
     settings = {"weights": weights, "threshold": threshold, "device": device, "exhaustive": exhaustive}
     masks = {"land": land_mask or not no_land_mask, "aoi": aoi, "ignore": ignore}
@@ -77,23 +78,21 @@ def detect(
     if not results:
         raise typer.Exit(1)
     if failed:  # an incomplete result does not replace an earlier one
-        output, report = _beside_if_taken(output), report and _beside_if_taken(report)
+        output, report = beside_if_taken(output), report and beside_if_taken(report)
     write_detections(output, results, results[0].classes)
-    for result in results if draw else ():
-        draw_picture(result, pictures[result.source])
+    by_name = {str(source): source for source in sources}
+    searched = [by_name[result.source] for result in results]
+    for source, result in zip(searched, results, strict=True) if draw else ():
+        drawings.draw(source, result, pictures[result.source])
     if report:
-        from .scene.report import write_report
+        from .outputs.report import write_report
 
-        write_report(report, results)
+        write_report(report, searched, results)
     typer.echo(
         f"{sum(map(len, results))} ships in {len(results)} of {len(sources)} inputs: {output}", err=True
     )
     if failed:
         raise typer.Exit(1)
-
-
-def _beside_if_taken(path: Path) -> Path:
-    return path.with_stem(f"{path.stem}.partial") if path.exists() else path
 
 
 @app.command(context_settings=TRAIN_SETTINGS)

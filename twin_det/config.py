@@ -68,6 +68,9 @@ def add_twin_config(cfg: CfgNode) -> None:
     pisa.CARL_POWER, pisa.CARL_BIAS = 1.0, 0.2
 
     sar = cfg.INPUT.SAR = CfgNode()
+    # The images are radar, so an 8-bit picture in decibels or stretched for the eye is brought back to
+    # amplitude on a dark sea, in training and detection alike. Rasters always are.
+    sar.CALIBRATE_PICTURES = False
     # Side of the square training crops, which are cut at the scale that INPUT.MIN_SIZE_TEST gives. With 0,
     # whole images are resized by INPUT.MIN_SIZE_TRAIN instead.
     sar.CROP_SIZE = 0

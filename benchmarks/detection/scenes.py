@@ -13,8 +13,8 @@ from rasterio.crs import CRS
 from rasterio.transform import Affine, from_origin
 from rasterio.windows import Window
 
-from twin_det.scene.coastline import land_polygons
-from twin_det.scene.geo import Georeference
+from twin_det.geography.coastline import land_polygons
+from twin_det.geography.georeference import Georeference
 from twin_det.simulate import SimulatedShip, render_rows, scatter_ships
 
 WIDTH, HEIGHT, SHIPS = 25_788, 16_685, 400

@@ -50,8 +50,8 @@ class Decoder:
             # Timestamps may be missing, or start again; time never runs backwards.
             step = 0 if stamp is None or frame.time is None else frame.time - stamp
             self._advance(step if step > 0 else self._period)
-            stamp, aspect = frame.time, self._stream.sample_aspect_ratio or Fraction(1)
-            pixels = converter.reformat(frame, first.width, first.height, "rgb24").to_ndarray()
+            stamp, aspect = frame.time, Fraction(str(self._stream.sample_aspect_ratio or 1))
+            pixels: np.ndarray = converter.reformat(frame, first.width, first.height, "rgb24").to_ndarray()
             (a, b), (c, d) = matrix
             if abs(b) > abs(a):
                 pixels, aspect, a, d = pixels.swapaxes(0, 1), 1 / aspect, c, b

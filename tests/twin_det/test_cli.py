@@ -1,5 +1,6 @@
 import csv
 import json
+import os
 import subprocess
 import sys
 
@@ -167,3 +168,56 @@ def test_the_shipped_detector_on_the_official_ssdd_test_split(twin_det, shared):
     scoring = COCOeval(truth, truth.loadRes(ships), "bbox")
     scoring.evaluate(), scoring.accumulate(), scoring.summarize()
     assert scoring.stats[0] >= 0.69
+
+
+def test_drawings_replace_no_picture_and_are_no_inputs(twin_det, tmp_path):
+    mine = (tmp_path / "in/7.png").read_bytes()
+    (tmp_path / "in/7_ships.png").write_bytes(mine)
+    (tmp_path / "in/notes.pdf").touch()
+    for options in (["--draw", "in"], ["--draw", "in"], []):
+        status, message = twin_det("detect", "in", "-o", "ships.csv", *options)
+        assert status == 0 and "6 ships in 3 of 3" in message and "notes.pdf" in message
+    assert (tmp_path / "in/7_ships.png").read_bytes() == mine and len(list(tmp_path.glob("in/*.png"))) == 5
+
+
+def test_a_geopackage_keeps_its_other_layers_and_every_output_its_permissions(twin_det, tmp_path):
+    pyogrio.raw.write(
+        "project.gpkg",
+        np.array([shapely.Point(1, 2).wkb], object),
+        [],
+        [],
+        layer="buoys",
+        geometry_type="Point",
+        crs="EPSG:4326",
+    )
+    (tmp_path / "ships.csv").touch()
+    for name in ("project.gpkg", "project.gpkg", "ships.csv"):
+        (tmp_path / name).chmod(0o600)
+        assert (
+            twin_det("detect", "in", "-o", name)[0] == 0 and (tmp_path / name).stat().st_mode & 0o777 == 0o600
+        )
+    assert [pyogrio.read_info("project.gpkg", layer)["features"] for layer in ("buoys", "ships")] == [1, 3]
+
+
+def test_latin_1_names(finish, geotiff, tmp_path):
+    scene = geotiff(render_rows(SHIPS, 320, 0, 240, 0)).rename(tmp_path / os.fsdecode(b"m\xe4r.tif"))
+    assert finish("detect", scene, "-o", scene.with_suffix(".gpkg"))[0] == 0
+    about, _, _, columns = pyogrio.raw.read(scene.with_suffix(".gpkg").read_bytes())
+    assert about["fields"][0] == "source" and columns[0].tolist() == [f"{tmp_path}/m\\xe4r.tif"] * 3
+
+
+def test_the_share_that_was_not_searched_is_reported_on_a_resumed_run_too(twin_det, geotiff):
+    scenes = [geotiff(render_rows(SHIPS, 320, 0, 240, 0), name) for name in ("a.tif", "b.tif")]
+    mask = geotiff((np.arange(320) < 80) * np.ones((240, 1), np.uint8), "mask.tif")
+    for _ in range(2):
+        message = twin_det("detect", *scenes, "-o", "ships.csv", "--land-mask", mask)[1]
+        assert message.count("25% of it was not searched") == 2
+    assert "finished by an earlier run" in message
+
+
+def test_export_writes_detectron2s_two_files(twin_det, tmp_path):
+    assert "ships.yaml" in twin_det("export", "-o", "ships.pth")[1]
+    assert (
+        str(tmp_path / "ships.pth") in (tmp_path / "ships.yaml").read_text()
+        and (tmp_path / "ships.pth").exists()
+    )

@@ -10,8 +10,9 @@ from detectron2.structures import Boxes, Instances
 from numpy.random import Generator
 
 from ..files.errors import InputError
-from ..files.images import read_image
+from ..files.images import to_grey
 from ..files.labels.records import Record
+from ..rasters.scenes import open_scene, scene_zoom
 from . import radar
 
 _MIN_VISIBLE = 0.25  # a ship with a smaller share of its box inside a crop loses its label
@@ -20,21 +21,18 @@ _OPEN_WATER, _DARK = 10, 40  # the most clutter in a pasted ship's image, and th
 _CACHE_PIXELS = 400_000_000  # a training set smaller than this is decoded only once
 
 
-def read_record(record: Record, image_format: str) -> np.ndarray:
-    """The record's image as H×W×C uint8, in the "RGB", "BGR" or "L" format."""
-    image = read_image(record["file_name"])
-    if image.shape[:2] != (record["height"], record["width"]):
-        raise InputError(
-            f"{record['file_name']}: is {image.shape[1]}×{image.shape[0]} pixels, but its labels were made "
-            f"for {record['width']}×{record['height']}"
-        )
-    if image_format == "L":
-        return cv2.cvtColor(image, cv2.COLOR_RGB2GRAY)[..., None]
-    return image if image_format == "RGB" else np.ascontiguousarray(image[..., ::-1])
-
-
-def _zoom(size: np.ndarray, short: int, long: int) -> float:
-    return min(short / size.min(), long / size.max()) if short else 1.0
+def read_record(record: Record, settings: CfgNode) -> tuple[np.ndarray, np.ndarray | None]:
+    """The record's image as detection sees it, H×W×C in `INPUT.FORMAT`; and a georeferenced one's zoom."""
+    with open_scene(record["file_name"], settings.SAR.CALIBRATE_PICTURES) as scene:
+        if (scene.height, scene.width) != (record["height"], record["width"]):
+            raise InputError(
+                f"{record['file_name']}: is {scene.width}×{scene.height} pixels, but its labels were made "
+                f"for {record['width']}×{record['height']}"
+            )
+        image, zoom = scene.rows(0, scene.height), scene_zoom(scene.geo) if scene.geo else None
+    if settings.FORMAT == "L" or image.ndim == 2:
+        return to_grey(image)[..., None].repeat(len(settings.FORMAT), 2), zoom
+    return image if settings.FORMAT == "RGB" else np.ascontiguousarray(image[..., ::-1]), zoom
 
 
 class SarMapper:
@@ -45,7 +43,8 @@ class SarMapper:
         self.sar = cfg.INPUT.SAR
         self.records = records
         pixels = sum(r["width"] * r["height"] for r in records) * len(cfg.MODEL.PIXEL_MEAN)
-        self.cache: dict[int, np.ndarray] | None = {} if pixels < _CACHE_PIXELS else None
+        self.keeps_all = pixels < _CACHE_PIXELS
+        self.cache: dict[int, tuple[np.ndarray, np.ndarray | None]] = {}
         self.clutter: dict[int, float] = {}
 
     def __call__(self, index: int, rng: Generator) -> dict[str, Any]:
@@ -65,7 +64,7 @@ class SarMapper:
             if self.input.MIN_SIZE_TRAIN_SAMPLING == "range"
             else rng.choice(sides)
         )
-        linear = _zoom(size, short, self.input.MAX_SIZE_TRAIN) * self._turn(rng)
+        linear = self._turn(rng) * self._scale(index, short, self.input.MAX_SIZE_TRAIN)
         return self._warp(index, linear, size / 2, np.rint(np.abs(linear) @ size).astype(int), rng)
 
     def _crop(self, index: int, rng: Generator) -> tuple[np.ndarray, np.ndarray]:
@@ -88,8 +87,10 @@ class SarMapper:
         spread = self.sar.SCALE_JITTER * rng.normal(size=3).clip(-2.5, 2.5)
         unscaled = self.sar.UNSCALED and rng.random() < self.sar.UNSCALED
         whole = np.array([self.records[index]["width"], self.records[index]["height"]])
-        zoom = _zoom(whole, self.input.MIN_SIZE_TEST, self.input.MAX_SIZE_TEST)  # as evaluation will see it
-        linear = zoom * self._turn(rng) * (1 if unscaled else np.exp(spread[0] + spread[1:] / 4))
+        zoom = self._scale(
+            index, self.input.MIN_SIZE_TEST, self.input.MAX_SIZE_TEST
+        )  # as evaluation will see it
+        linear = self._turn(rng) * zoom * (1 if unscaled else np.exp(spread[0] + spread[1:] / 4))
         extent = np.abs(np.linalg.inv(linear)) @ size  # of the piece, in the source's pixels
         ships = self._objects(index)
         if len(ships) and rng.random() < self.sar.ON_SHIP:
@@ -167,12 +168,21 @@ class SarMapper:
                 amplitude = np.atleast_3d(change(amplitude, rng))
         return np.rint(amplitude.clip(0, 255)).astype(np.uint8)
 
-    def _image(self, index: int) -> np.ndarray:
-        if self.cache is None:
-            return read_record(self.records[index], self.input.FORMAT)
+    def _read(self, index: int) -> tuple[np.ndarray, np.ndarray | None]:
         if index not in self.cache:
-            self.cache[index] = read_record(self.records[index], self.input.FORMAT)
+            if not self.keeps_all:
+                self.cache.clear()
+            self.cache[index] = read_record(self.records[index], self.input)
         return self.cache[index]
+
+    def _image(self, index: int) -> np.ndarray:
+        return self._read(index)[0]
+
+    def _scale(self, index: int, short: int, long: int) -> np.ndarray:
+        """Along x and y: by the size of a scene's pixels on the ground, or to a picture's `short` side."""
+        image, zoom = self._read(index)
+        fit = min(short / min(image.shape[:2]), long / max(image.shape[:2])) if short else 1.0
+        return np.full(2, fit) if zoom is None else zoom
 
     def _objects(self, index: int) -> np.ndarray:
         labelled = [

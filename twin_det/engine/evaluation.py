@@ -6,6 +6,7 @@ import re
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
 from detectron2.config import CfgNode
 from detectron2.data import MetadataCatalog, build_detection_test_loader
@@ -18,6 +19,7 @@ from ..data.datasets import load_dataset, with_classes
 from ..data.mapper import read_record
 from ..files.labels.records import Record
 from ..files.outputs import write_text
+from ..rasters.scenes import resampled
 
 
 def evaluation_records(cfg: CfgNode, name: str) -> list[Record]:
@@ -44,12 +46,16 @@ def evaluate(cfg: CfgNode, model: nn.Module) -> dict[str, Any]:
 
 class EvaluationMapper:
     def __init__(self, cfg: CfgNode) -> None:
-        self.format = cfg.INPUT.FORMAT
+        self.settings = cfg.INPUT
         self.resize = T.ResizeShortestEdge([cfg.INPUT.MIN_SIZE_TEST] * 2, cfg.INPUT.MAX_SIZE_TEST)
 
     def __call__(self, record: Record) -> Record:
-        image = read_record(record, self.format)
-        image = self.resize.get_transform(image).apply_image(image)
+        image, zoom = read_record(record, self.settings)
+        image = (
+            self.resize.get_transform(image).apply_image(image)
+            if zoom is None
+            else np.atleast_3d(resampled(image, zoom))
+        )
         return record | {"image": torch.tensor(image).permute(2, 0, 1)}
 
 

@@ -1,16 +1,19 @@
 """Finding and reading ordinary pictures."""
 
 import re
+import warnings
 from collections.abc import Collection, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
+import cv2
 import numpy as np
 from PIL import ExifTags, Image, ImageOps, UnidentifiedImageError
 
 from .errors import blame
 
 IMAGE_SUFFIXES = frozenset({".bmp", ".jpeg", ".jpg", ".pgm", ".png", ".ppm", ".tif", ".tiff", ".webp"})
+_MAX_PICTURE_PIXELS = 80_000_000  # larger ones are read by windows
 
 
 def natural_key(path: Path | str) -> list[int | str]:
@@ -56,8 +59,40 @@ def read_image(path: Path | str) -> np.ndarray:
         return np.array(upright.convert("RGB"))
 
 
+def to_grey(pixels: np.ndarray) -> np.ndarray:
+    return pixels if pixels.ndim == 2 else cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY)
+
+
+def is_plain_picture(path: Path) -> bool:
+    """Whether the file is 8-bit, and small enough to decode whole."""
+    if path.suffix.lower() not in IMAGE_SUFFIXES | {".gif"}:
+        return False
+    with (
+        suppress(OSError, ValueError, Image.DecompressionBombError),
+        warnings.catch_warnings(action="ignore"),
+        Image.open(path) as image,
+    ):
+        # Pillow calls 16-bit colour RGB, and keeps its upper 8 bits.
+        deep = image.mode.startswith(("I", "F")) or any(";16" in str(tile[3]) for tile in image.tile)
+        deep = deep or max(getattr(image, "tag_v2", {}).get(258, (8,))) > 8
+        return not deep and image.width * image.height <= _MAX_PICTURE_PIXELS
+    return False
+
+
+def world_file(path: Path) -> Path | None:
+    suffix = path.suffix.lower()
+    kinds = (f"{suffix[:2]}{suffix[-1:]}w", f"{suffix}w", ".wld") if suffix else ()
+    names = (path.with_suffix(spelling) for kind in kinds for spelling in (kind, kind.upper()))
+    return next((name for name in names if name.is_file()), None)
+
+
 def image_size(path: Path | str) -> tuple[int, int]:
-    """The width and height that `read_image` would give, from the header alone."""
+    """The width and height of a picture, upright, or of a raster, from the header alone."""
+    if not is_plain_picture(Path(path)):
+        from .gdal import open_dataset
+
+        with open_dataset(Path(path)) as dataset:
+            return dataset.width, dataset.height
     with _opened(path) as image:
         # Pillow gives a TIFF's size upright already.
         on_its_side = image.format != "TIFF" and image.getexif().get(ExifTags.Base.Orientation, 1) > 4

@@ -1,0 +1,1 @@
+"""Many inputs: finding them, the journal, threads and Ray."""

@@ -1,0 +1,96 @@
+"""`ShipDetector`."""
+
+from collections.abc import Callable
+from functools import cached_property
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from .detections import Detections, Found, to_ships
+from .files.errors import InputError
+from .rasters.products import Source
+from .rasters.scenes import Scene, open_scene, scene_zoom
+from .search.finding import Search
+from .search.merging import with_long_hulls
+from .search.network import ShipNetwork
+
+if TYPE_CHECKING:
+    from .geography.masks import Exclusions
+
+# In finer pixels than these a long hull is missed, or found in pieces, so it gets a second and coarser look.
+_COARSE_PIXEL_M = 4.5
+
+
+class ShipDetector:
+    """Finds ships in a picture, a raster, a Sentinel-1 product or an array.
+
+    Args:
+        weights: a weights file or training checkpoint. By default, the shipped detector.
+        threshold: the lowest score to report. By default, the one stored with the weights.
+        device: "cpu", "cuda" or "cuda:N". By default, CUDA where there is one.
+        land: True for the packaged coastline and the water that the scene shows behind it,
+             False for no mask, or a file of the areas to leave out.
+        aoi: a file of the areas to search, or "west,south,east,north".
+        ignore: a file of fixed objects, such as platforms and turbines.
+        exhaustive: run the float network on every unmasked pixel, with no int8 and no skipping of empty sea.
+        callers: how many threads will call it at once. Small pictures go faster so than one by one.
+    """
+
+    def __init__(
+        self,
+        weights: Path | str | None = None,
+        threshold: float | None = None,
+        device: str | None = None,
+        *,
+        land: bool | Path | str = True,
+        aoi: Path | str | None = None,
+        ignore: Path | str | None = None,
+        exhaustive: bool = False,
+        callers: int = 1,
+    ) -> None:
+        if threshold is not None and not 0 <= threshold <= 1:
+            raise InputError(f"threshold {threshold}: expected a score from 0 to 1")
+        self._choices = land, aoi, ignore
+        self._needs_georeferencing = aoi is not None or ignore is not None or not isinstance(land, bool)
+        if self._needs_georeferencing:
+            _ = self._exclusions  # a bad file is reported now
+        self.network = ShipNetwork(weights, device, not exhaustive, callers)
+        self.threshold = self.network.default_threshold if threshold is None else threshold
+        self.exhaustive = exhaustive
+
+    @cached_property
+    def _exclusions(self) -> "Exclusions":
+        from .geography.masks import Exclusions
+
+        return Exclusions(*self._choices)
+
+    def detect(
+        self, source: Source | str | np.ndarray, progress: Callable[[float], None] | None = None
+    ) -> Detections:
+        """The ships in a file or product, or in an array of uint8 grey or RGB pixels or of any radar values.
+
+        `progress` is called now and then with the share that is done.
+        """
+        name, classes = "array" if isinstance(source, np.ndarray) else str(source), self.network.classes
+        with open_scene(source, self.network.calibrates_pictures, lambda: self._exclusions) as scene:
+            if self._needs_georeferencing and not scene.geo:
+                raise InputError(f"{name}: has no georeferencing, so masks and areas cannot be placed on it")
+            found = self._find(scene, progress)
+            masked = scene.mask.share() if scene.mask else 0.0
+            return Detections(to_ships(found, classes), name, scene.width, scene.height, masked, classes)
+
+    __call__ = detect
+
+    def _find(self, scene: Scene, progress: Callable[[float], None] | None) -> Found:
+        search = Search(self.network, self.threshold, screened=not self.exhaustive)
+        if not scene.geo:
+            return search(scene, np.full(2, self.network.picture_zoom(scene.width, scene.height)), progress)
+        from .geography.locating import locate
+
+        found = search(scene, scene_zoom(scene.geo), progress)
+        if scene.geo.pixel_m.max() < _COARSE_PIXEL_M * 2 / 3:
+            coarse = search(scene, scene_zoom(scene.geo, _COARSE_PIXEL_M))
+            found = with_long_hulls(found, coarse, scene.geo.pixel_m)
+        found = locate(found, scene.geo)
+        return scene.mask.exclude(found) if scene.mask else found

@@ -1,0 +1,88 @@
+"""Opening a raster with GDAL, which then reads files on this machine and nothing else."""
+
+import os
+import tempfile
+import warnings
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+import rasterio
+from rasterio.errors import NotGeoreferencedWarning, RasterioError
+from rasterio.io import DatasetReader
+
+from .errors import InputError, blame
+from .references import check_plain, is_virtual, virtual_sources
+
+# These hold their pixels themselves.
+_DRIVERS = [
+    "GTiff",
+    "PNG",
+    "JPEG",
+    "JP2OpenJPEG",
+    "NITF",
+    "netCDF",
+    "HDF5",
+    "HDF5Image",
+    "HFA",
+    "BMP",
+    "WEBP",
+]
+_DRIVERS += ["PNM", "PCIDSK", "ENVI", "EHdr", "ERS", "ISCE"]
+_SETTINGS = {
+    "GDAL_CACHEMAX": 128 * 2**20,
+    "GDAL_NUM_THREADS": "ALL_CPUS",
+    "GDAL_VRT_ENABLE_PYTHON": "NO",
+    "CPL_VSIL_CURL_ALLOWED_FILENAME": "none",
+}
+
+
+@contextmanager
+def open_dataset(path: Path, part: str | None = None) -> Iterator[DatasetReader]:
+    """`part` is the name of one of its subdatasets."""
+    with rasterio.Env(**_SETTINGS), ExitStack() as stack:
+        virtual = is_virtual(path)
+        for source in virtual_sources(path) if virtual else ():
+            _check_source(source)
+        _check_masks(path)
+        with blame(path, "not a readable raster", RasterioError):
+            name = part or str(_with_utf8_name(path, stack))
+            dataset = stack.enter_context(_open(name, ["VRT"] if virtual else _DRIVERS))
+        yield dataset
+
+
+def _open(name: str, drivers: list[str]) -> DatasetReader:
+    with warnings.catch_warnings(action="ignore", category=NotGeoreferencedWarning):
+        return DatasetReader(name, driver=drivers)
+
+
+def _check_source(path: Path) -> None:
+    _check_masks(path)
+    if is_virtual(path):
+        return
+    check_plain(path)
+    try:
+        with _open(str(path.absolute()), _DRIVERS) as dataset:
+            elsewhere = "OVERVIEW_FILE" in dataset.tags(ns="OVERVIEWS")
+    except RasterioError:  # a VRT may describe a file of raw numbers
+        return
+    if elsewhere:
+        raise InputError(f"{path}: keeps its overviews elsewhere; only files on this machine are read")
+
+
+def _check_masks(path: Path) -> None:
+    for suffix in (".msk", ".MSK", ".ovr", ".OVR"):
+        if (beside := Path(f"{path}{suffix}")).is_file():
+            check_plain(beside)
+
+
+def _with_utf8_name(path: Path, stack: ExitStack) -> Path:
+    """Rasterio takes no other, so a Latin-1 name is opened through links to the file and its sidecars."""
+    path = path.absolute()
+    if os.fsencode(path).decode(errors="replace") == str(path):
+        return path
+    folder = Path(stack.enter_context(tempfile.TemporaryDirectory()))
+    for file in path.parent.iterdir():
+        if file.name.startswith(f"{path.stem}."):
+            (folder / f"raster{file.name.removeprefix(path.stem)}").symlink_to(file)
+    return folder / f"raster{path.suffix}"

@@ -1,0 +1,1 @@
+"""Tables, maps, drawings and the report."""

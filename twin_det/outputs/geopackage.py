@@ -1,0 +1,52 @@
+"""One layer of a GeoPackage, which may hold a user's other layers."""
+
+import sqlite3
+import tempfile
+from contextlib import closing
+from pathlib import Path
+
+import numpy as np
+
+from ..files.errors import blame
+from ..files.outputs import atomic_output
+
+
+def write_points(path: Path, layer: str, columns: dict[str, np.ndarray]) -> None:
+    """Make or replace `layer`, with a point at each row's lon and lat."""
+    import pyogrio
+    import shapely
+
+    points = shapely.to_wkb(shapely.points(columns["lon"], columns["lat"]))
+    points[np.isnan(columns["lon"])] = None
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        blame(path, "could not be written, and is as it was", RuntimeError, sqlite3.Error),
+    ):
+        work, existing = Path(folder, "work.gpkg"), _is_database(path)
+        if existing:
+            _copy(path, work)
+        settings = {"layer": layer, "driver": "GPKG", "geometry_type": "Point", "crs": "EPSG:4326"}
+        pyogrio.raw.write(work, points, list(columns.values()), list(columns), **settings)
+        if existing:
+            _copy(work, path)
+        else:
+            with atomic_output(path) as scratch:
+                scratch.write_bytes(work.read_bytes())
+
+
+def _is_database(path: Path) -> bool:
+    if not path.is_file():
+        return False
+    with path.open("rb") as file:
+        return file.read(16) == b"SQLite format 3\0"
+
+
+def _copy(source: Path, target: Path) -> None:
+    """In one transaction, which is safe while QGIS has either file open."""
+
+    def give_up_if_busy(status: int, *_: int) -> None:
+        if status in (sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED):
+            raise sqlite3.OperationalError("another program is writing it")
+
+    with closing(sqlite3.connect(source)) as old, closing(sqlite3.connect(target)) as new:
+        old.backup(new, progress=give_up_if_busy)

@@ -1,0 +1,60 @@
+"""A zipped product, unpacked for as long as it is read. GDAL would read it in place, but check no CRC."""
+
+import shutil
+import tempfile
+import zipfile
+import zlib
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from pathlib import Path
+
+from ..files.errors import InputError, blame
+from .products import SIDECAR_SUFFIXES, Source, files_of, is_raster, scenes_among
+
+_MAX_BYTES = 2**35
+
+
+@contextmanager
+def unpacked(path: Path) -> Iterator[Source]:
+    """The one scene in a zip, in a temporary folder."""
+    failures = zipfile.BadZipFile, zlib.error, EOFError, RuntimeError
+    with tempfile.TemporaryDirectory(prefix="twin-det-") as name:
+        with (
+            blame(path, "is damaged or not a zip; fetch it again", *failures),
+            zipfile.ZipFile(path) as archive,
+        ):
+            members = {
+                Path(name, item.filename): item
+                for item in archive.infolist()
+                if not item.is_dir()
+                and not any(part.startswith((".", "/")) for part in Path(item.filename).parts)
+            }
+            scene, files = _one_scene(path, list(members))
+            size = sum(members[file].file_size for file in files)
+            if size > (room := min(_MAX_BYTES, shutil.disk_usage(name).free)):
+                raise InputError(
+                    f"{path}: unpacks to {size:,} bytes, and there is room for {room:,} in {name}"
+                )
+            for file in files:
+                file.parent.mkdir(parents=True, exist_ok=True)
+            with ThreadPoolExecutor() as pool:
+                list(pool.map(lambda file: archive.extract(members[file], name), files))
+        try:
+            yield scene
+        except InputError as error:
+            raise InputError(str(error).replace(name, str(path))) from error
+
+
+def _one_scene(path: Path, files: list[Path]) -> tuple[Source, list[Path]]:
+    """It, and the files that it needs."""
+    scenes: list[Source] = list({file.parent.parent for file in files if file.parent.name == "measurement"})
+    needed = [file for file in files if file.parent.name in ("measurement", "annotation")]
+    if not scenes:
+        names = {file.name.lower() for file in files}
+        scenes = scenes_among(file for file in files if is_raster(file, names))[0]
+        needed = [file for scene in scenes for file in files_of(scene)]
+        needed += [file for file in files if file.suffix.lower() in SIDECAR_SUFFIXES]
+    if len(scenes) != 1:
+        raise InputError(f"{path}: expected one scene in this zip, and found {len(scenes)}; unpack it first")
+    return scenes[0], needed

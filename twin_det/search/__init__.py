@@ -1,0 +1,1 @@
+"""From pixels to ships: tiles, screening, the network, merging and measuring."""

@@ -1,0 +1,89 @@
+"""A weights file, running on windows of a scene."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+
+from ..detections import Found, record
+from ..files.errors import InputError, blame
+from ..runtime.boxes import VOTING_SCORE, iou, suppress, vote
+from ..runtime.compiled import Network, OpenVinoNetwork
+from ..runtime.device import device_name
+from ..runtime.weights import read_config, read_graph
+from ..weights import GRAPH, KIND, SHIPPED, calibrates_pictures
+
+_BATCH_PIXELS = {"cpu": 2**16, "cuda": 2**23}  # the CPU is fastest while a batch stays in its cache
+_LOWEST_SCORE = 0.001  # below this every anchor is a detection
+
+
+class ShipNetwork:
+    def __init__(self, weights: Path | str | None, device: str | None, quantised: bool, callers: int) -> None:
+        self._path = path = Path(weights or SHIPPED)
+        config = read_config(path, KIND)
+        with blame(path, "has an incomplete config", KeyError, TypeError):
+            self.classes: list[str] = config["MODEL"]["CLASS_NAMES"]
+            self.default_threshold: float = config["TEST"]["THRESHOLD"]
+            self._overlap: float = config["MODEL"]["RETINANET"]["NMS_THRESH_TEST"]
+            self._vote_overlap: float = config["MODEL"]["TWIN"].get("VOTE_OVERLAP", 0.0)
+            self.calibrates_pictures = calibrates_pictures(config)
+            self._format: str = config["INPUT"]["FORMAT"]
+            self._sides: tuple[int, int] = config["INPUT"]["MIN_SIZE_TEST"], config["INPUT"]["MAX_SIZE_TEST"]
+        self.grey = self._format == "L"
+        device = device_name(device)
+        self._batch_pixels = _BATCH_PIXELS[device.partition(":")[0]]
+
+        self._run: Network
+        if graph := read_graph(path, GRAPH) if quantised and device == "cpu" else None:
+            with blame(path, "its int8 graph does not load", RuntimeError):
+                self._run = OpenVinoNetwork(graph, callers)
+        else:
+            from ..deploy import compile_weights
+
+            self._run = compile_weights(path, device, half=quantised)
+
+    def picture_zoom(self, width: int, height: int) -> float:
+        """A model that was evaluated on resized chips gets them so. Larger pictures keep their scale."""
+        short, long = self._sides
+        if not short or max(width, height) > 2 * long:
+            return 1.0
+        return min(short / min(width, height), long / max(width, height))
+
+    def find(self, windows: Sequence[np.ndarray], threshold: float) -> list[Found]:
+        """Each window's ships. Equal sizes share a batch.
+
+        Windows are grey, or RGB for a model that sees colour.
+        """
+        by_shape = defaultdict(list)
+        for number, window in enumerate(windows):
+            by_shape[window.shape[:2]].append(number)
+        found = {}
+        for (rows, columns), numbers in by_shape.items():
+            size = max(self._batch_pixels // (rows * columns), 1)
+            for batch in (numbers[start : start + size] for start in range(0, len(numbers), size)):
+                outputs = self._run(np.stack([self._channels(windows[number]) for number in batch]))
+                for number, scores, boxes in zip(batch, *outputs, strict=True):
+                    found[number] = self._ships(scores, boxes, max(threshold, _LOWEST_SCORE))
+        return [found[number] for number in range(len(windows))]
+
+    def _ships(self, scores: np.ndarray, boxes: np.ndarray, threshold: float) -> Found:
+        best = scores.max(1)
+        if np.isnan(best).any():
+            raise InputError(f"{self._path}: gives scores that are not numbers; these weights are broken")
+        likely = np.flatnonzero(best >= min(threshold, VOTING_SCORE))
+        scores, boxes = scores[likely], boxes[likely]
+        twin = boxes.shape[1] > 4
+        apart = 1 - iou(boxes[:, 4:8], boxes[:, 8:]) if twin else np.full(len(boxes), np.nan)
+        values = np.column_stack([boxes[:, :4], apart])
+        anchors = np.flatnonzero(scores.max(1) >= threshold)
+        anchors = anchors[suppress(values[anchors], scores[anchors].max(1), self._overlap)]
+        classes = scores[anchors].argmax(1)  # a ship is reported once, as its likeliest class
+        values = vote(values[anchors], classes, scores, values, self._vote_overlap)
+        box, score = values[:, :4], scores[anchors, classes]
+        return record(len(box), box=box, score=score, label=classes, uncertainty=values[:, 4])
+
+    def _channels(self, window: np.ndarray) -> np.ndarray:
+        if window.ndim == 2:
+            return np.repeat(window[None], 1 if self.grey else 3, axis=0)
+        return (window if self._format == "RGB" else window[..., ::-1]).transpose(2, 0, 1)

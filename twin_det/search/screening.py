@@ -1,0 +1,65 @@
+"""Finding the few places in a tile that are worth the network's time.
+
+This is a constant-false-alarm test with a low bar: it passes anything that stands out from the sea around it,
+and the network decides what is a ship.
+"""
+
+import cv2
+import numpy as np
+
+from ..runtime.boxes import area, shared_area
+
+STRIDE = 32  # windows start and end on multiples of this
+_SIGMAS = 6.0  # how far above the local sea a 4×4 mean must be
+_ALWAYS = 150  # a mean this bright passes whatever surrounds it, as in a harbour
+_CONTEXT = np.ones((3, 3), np.uint8)  # cells shown to the network around each one that passes
+_JOIN_COST = 1.1  # the most area that two overlapping windows may have as one, over what they have apart
+
+Rectangle = tuple[int, int, int, int]
+
+
+def bright_cells(grey: np.ndarray) -> np.ndarray:
+    """Which `STRIDE`-pixel cells of a tile, whose sides are multiples of that, may hold a ship."""
+    rows, columns, side = grey.shape[0] // STRIDE, grey.shape[1] // STRIDE, STRIDE // 2
+    means = cv2.blur(cv2.resize(grey, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA), (2, 2))
+    peak = means.reshape(rows, side, -1).max(1).reshape(rows, columns, side).max(2)
+    sample = means[::2, ::2].astype(np.float32)
+    level = cv2.resize(sample, (columns, rows), interpolation=cv2.INTER_AREA)
+    power = cv2.resize(sample * sample, (columns, rows), interpolation=cv2.INTER_AREA)
+    spread = np.sqrt(np.maximum(power - level**2, 0.5))
+    blank = level == 0  # no data, or masked
+    bar = _typical(level, blank) + _SIGMAS * _typical(spread, blank)
+    return np.asarray(peak > np.minimum(bar, _ALWAYS))
+
+
+def _typical(values: np.ndarray, blank: np.ndarray) -> np.ndarray:
+    """The median of the 5×5 cells around each, which a ship in a few of them does not move."""
+    if blank.any() and not blank.all():
+        values = np.where(blank, np.median(values[~blank]), values)
+    return cv2.medianBlur(values, 5)
+
+
+def windows_around(cells: np.ndarray) -> tuple[list[Rectangle], np.ndarray]:
+    """Rectangles x1, y1, x2, y2 in pixels that hold every true cell with its context, and each cell's owner.
+
+    Two are joined only where that costs little, or a crowded sea would become one window. So they may
+    overlap, and a ship belongs to the window that owns the cell of its centre.
+    """
+    covered = cv2.dilate(cells.astype(np.uint8), _CONTEXT)
+    _, groups, stats, _ = cv2.connectedComponentsWithStats(covered, connectivity=4)
+    boxes = np.hstack([stats[1:, :2], stats[1:, :2] + stats[1:, 2:4]])
+    home = np.arange(len(boxes))  # each group's window
+    while len(boxes) > 1:
+        a, b = boxes[:, None], boxes[None]
+        joined = np.dstack([np.minimum(a[..., :2], b[..., :2]), np.maximum(a[..., 2:], b[..., 2:])])
+        cheap = np.triu((shared_area(a, b) > 0) & (area(joined) <= _JOIN_COST * (area(a) + area(b))), 1)
+        if not cheap.any():
+            break
+        keep, drop = np.argwhere(cheap)[0]
+        boxes[keep] = joined[keep, drop]
+        boxes, home = np.delete(boxes, drop, 0), np.where(home == drop, keep, home - (home > drop))
+    owners = np.full(cells.shape, -1)
+    for number, (x1, y1, x2, y2) in enumerate(boxes):
+        owners[y1:y2, x1:x2] = number
+    owners[groups > 0] = home[groups[groups > 0].astype(int) - 1]
+    return list(map(tuple, (boxes * STRIDE).tolist())), owners
