@@ -5,6 +5,7 @@ import tempfile
 import warnings
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
+from itertools import product
 from pathlib import Path
 
 import rasterio
@@ -32,6 +33,7 @@ _DRIVERS += ["PNM", "PCIDSK", "ENVI", "EHdr", "ERS", "ISCE"]
 _SETTINGS = {
     "GDAL_CACHEMAX": 128 * 2**20,
     "GDAL_NUM_THREADS": "ALL_CPUS",
+    "GTIFF_DIRECT_IO": "YES",  # an uncompressed file bypasses the cache, which is ten times as fast
     "GDAL_VRT_ENABLE_PYTHON": "NO",
     "CPL_VSIL_CURL_ALLOWED_FILENAME": "none",
 }
@@ -48,6 +50,7 @@ def open_dataset(path: Path, part: str | None = None) -> Iterator[DatasetReader]
         with blame(path, "not a readable raster", RasterioError):
             name = part or str(_with_utf8_name(path, stack))
             dataset = stack.enter_context(_open(name, ["VRT"] if virtual else _DRIVERS))
+        _check_length(path, dataset)
         yield dataset
 
 
@@ -63,11 +66,29 @@ def _check_source(path: Path) -> None:
     check_plain(path)
     try:
         with _open(str(path.absolute()), _DRIVERS) as dataset:
+            _check_length(path, dataset)
             elsewhere = "OVERVIEW_FILE" in dataset.tags(ns="OVERVIEWS")
     except RasterioError:  # a VRT may describe a file of raw numbers
         return
     if elsewhere:
         raise InputError(f"{path}: keeps its overviews elsewhere; only files on this machine are read")
+
+
+def _check_length(path: Path, dataset: DatasetReader) -> None:
+    """Reading past the end of an uncompressed TIFF, without the cache, is no error to GDAL."""
+    if dataset.driver != "GTiff" or dataset.compression:
+        return
+    rows, columns = (
+        -(-side // block) for side, block in zip(dataset.shape, dataset.block_shapes[0], strict=True)
+    )
+    blocks = product(range(columns), range(rows), {1, dataset.count})
+    ends = (
+        (int(dataset.get_tag_item(f"BLOCK_OFFSET_{x}_{y}", "TIFF", band) or 0), x, y, band)
+        for x, y, band in blocks
+    )
+    offset, x, y, band = max(ends)
+    if offset and offset + dataset.block_size(band, y, x) > path.stat().st_size:
+        raise InputError(f"{path}: is truncated; fetch it again")
 
 
 def _check_masks(path: Path) -> None:

@@ -67,6 +67,8 @@ def is_plain_picture(path: Path) -> bool:
     """Whether the file is 8-bit, and small enough to decode whole."""
     if path.suffix.lower() not in IMAGE_SUFFIXES | {".gif"}:
         return False
+    if path.is_file() and path.stat().st_size > 5 * _MAX_PICTURE_PIXELS:  # Pillow would list its strips
+        return False
     with (
         suppress(OSError, ValueError, Image.DecompressionBombError),
         warnings.catch_warnings(action="ignore"),
