@@ -7,8 +7,7 @@ from fvcore.common.config import CfgNode
 from safetensors import SafetensorError, safe_open
 
 from twin_det.files.errors import blame
-from twin_det.runtime.compiled import Network, OpenVinoNetwork
-from twin_det.runtime.weights import read_graph
+from twin_det.runtime.compiled import Network, stored_or_compiled
 
 from ..config import tracking_config
 from ..weights import graph_name, load_config
@@ -18,13 +17,14 @@ def frame_network(weights: Path, cfg: CfgNode, device: str) -> Network:
     """`FrameNetwork`. The stored graph serves unless the settings have changed the network."""
     stored = load_config(tracking_config(), weights).MODEL
     unchanged = all(cfg.MODEL[key] == stored[key] for key in stored.keys() - {"DEVICE", "WEIGHTS"})
-    wanted = unchanged and device == "cpu" and cfg.SIAMOL.RUNTIME == "int8"
-    if wanted and (graph := read_graph(weights, graph_name(cfg))):
-        with blame(weights, "its int8 graph does not load", RuntimeError):
-            return OpenVinoNetwork(graph)
-    from ..modeling.weights import compile_weights
 
-    return compile_weights(weights, cfg, device)
+    def compile_it() -> Network:
+        from ..modeling.weights import compile_weights
+
+        return compile_weights(weights, cfg, device)
+
+    int8 = unchanged and cfg.SIAMOL.RUNTIME == "int8"
+    return stored_or_compiled(weights, graph_name(cfg) if int8 else None, device, compile_it)
 
 
 class TemplateUpdate:

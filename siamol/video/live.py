@@ -12,6 +12,7 @@ import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from http.client import HTTPException
 from urllib.request import urlopen
 
 import av
@@ -140,8 +141,11 @@ class LiveSource:
     def _fetch(self, address: str, *_: object) -> io.BytesIO:
         if not re.match("https?://", address, re.IGNORECASE):
             raise OSError(0, "its playlist names something that is not on the web")
-        with urlopen(address, timeout=self.timeout) as response:
-            return io.BytesIO(response.read())
+        try:
+            with urlopen(address, timeout=self.timeout) as response:
+                return io.BytesIO(response.read())
+        except HTTPException as error:  # its message may quote the address
+            raise OSError(0, type(error).__name__) from None
 
     def _once(self, decoder: Decoder, name: str) -> Iterator[Frame]:
         """A server may tell no file's length. Its file is known by starting, to the bit, as it did before."""

@@ -65,8 +65,6 @@ def to_grey(pixels: np.ndarray) -> np.ndarray:
 
 def is_plain_picture(path: Path) -> bool:
     """Whether the file is 8-bit, and small enough to decode whole."""
-    if path.suffix.lower() not in IMAGE_SUFFIXES | {".gif"}:
-        return False
     if path.is_file() and path.stat().st_size > 5 * _MAX_PICTURE_PIXELS:  # Pillow would list its strips
         return False
     with (
@@ -77,7 +75,8 @@ def is_plain_picture(path: Path) -> bool:
         # Pillow calls 16-bit colour RGB, and keeps its upper 8 bits.
         deep = image.mode.startswith(("I", "F")) or any(";16" in str(tile[3]) for tile in image.tile)
         deep = deep or max(getattr(image, "tag_v2", {}).get(258, (8,))) > 8
-        return not deep and image.width * image.height <= _MAX_PICTURE_PIXELS
+        mapped = image.format == "JPEG2000"  # it may hold its place on the Earth, which Pillow does not read
+        return not (deep or mapped) and image.width * image.height <= _MAX_PICTURE_PIXELS
     return False
 
 

@@ -116,10 +116,11 @@ class SceneMask:
 
         def within(layers: list[Layer]) -> np.ndarray:
             inside = np.zeros(len(found), bool)
-            for layer in layers:
-                shapes = self._geo.shapes_on_it(layer.shapes, layer.crs, layer.radius_m)
+            for shapes, crs, radius_m in layers:
+                if not isinstance(radius_m, np.ndarray):
+                    shapes = self._geo.shapes_on_it(shapes, crs, radius_m)
                 shapes = shapely.transform(shapes, lambda lonlat: reproject(lonlat, WGS84, local))
-                inside[ships.query(shapes, "dwithin", layer.radius_m)[1]] = True
+                inside[ships.query(shapes, "dwithin", radius_m)[1]] = True
             return inside
 
         aoi = self._exclusions.aoi

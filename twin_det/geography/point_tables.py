@@ -20,7 +20,7 @@ def read_points(path: Path, default_radius_m: float) -> np.ndarray:
         raise InputError(f"{path}: needs a header that names the columns lon and lat")
     if "radius" not in header.names and any("radius" in name for name in header.names):
         raise InputError(f"{path}: give the radius in metres, in a column named radius_m")
-    rows, radii = [], []
+    rows, marked = [], []
     for number, line in lines:
         fields = split_fields(line, header.separator)
         if any(fields) and line != header.line and not is_summary(line, header):
@@ -30,8 +30,9 @@ def read_points(path: Path, default_radius_m: float) -> np.ndarray:
                 if not (abs(row[0]) <= 360 and abs(row[1]) <= 90 and 0 <= row[2] < 1e6):
                     raise ValueError(f"{list(row)} is out of range")
             rows.append(row)
-            radii.append(radius)
-    check_decimal_marks(path, radii)  # degrees never reach a thousand
+            # Degrees never reach a thousand, but their decimal commas make a point in a radius doubtful.
+            marked += [radius, lon, lat] if "." in radius else [radius]
+    check_decimal_marks(path, marked)
     return np.array(rows).reshape(-1, 3)
 
 

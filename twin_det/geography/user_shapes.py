@@ -29,7 +29,7 @@ _OPENINGS = {
 class Layer(NamedTuple):
     shapes: np.ndarray
     crs: CRS
-    radius_m: float = 0.0  # how far around the shapes it reaches
+    radius_m: float | np.ndarray = 0.0  # how far around the shapes it reaches, or around each of its points
 
 
 def read_areas(source: Path | str) -> list[Layer]:
@@ -52,7 +52,7 @@ def read_fixed_objects(path: Path) -> list[Layer]:
     """The shapes in a vector file, or the points in a table."""
     if path.suffix.lower() in (".csv", ".tsv", ".txt"):
         rows = read_points(path, DEFAULT_RADIUS_M)
-        return [Layer(shapely.points(rows[rows[:, 2] == r, :2]), WGS84, r) for r in np.unique(rows[:, 2])]
+        return [Layer(shapely.points(rows[:, :2]), WGS84, rows[:, 2])]
     layers = []
     for shapes, crs, _ in _vector_layers(path):
         parts = shapely.get_parts(shapes)

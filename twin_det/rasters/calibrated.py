@@ -112,6 +112,7 @@ class CalibratedScene:
         excess = (excess * ((np.abs(excess) - least) / (full - least)).clip(0, 1)).astype(np.int16)
         if len(columns := np.flatnonzero(excess.any(0))):
             x1, x2 = max(columns[0] - 1, 0), columns[-1] + 2
+            levels = levels.copy()  # a second look may come back to these
             part = levels[:, x1 * self._block : x2 * self._block]
             fine = cv2.resize(excess[:, x1:x2], None, fx=self._block, fy=self._block)[
                 : len(part), : part.shape[1]

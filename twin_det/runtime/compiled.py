@@ -19,7 +19,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from .weights import Graph
+from ..files.errors import blame
+from .weights import Graph, read_graph
 
 if TYPE_CHECKING:
     import torch
@@ -49,6 +50,16 @@ def _core() -> Any:
     core = _openvino().Core()
     core.get_property("CPU", "FULL_DEVICE_NAME")
     return core
+
+
+def stored_or_compiled(
+    weights: Path, graph_name: str | None, device: str, compile_it: Callable[[], Network], callers: int = 1
+) -> Network:
+    """On the CPU, the weights file's int8 graph of that name if it has one. Or else `compile_it()`."""
+    if graph_name and device == "cpu" and (graph := read_graph(weights, graph_name)):
+        with blame(weights, "its int8 graph does not load", RuntimeError):
+            return OpenVinoNetwork(graph, callers)
+    return compile_it()
 
 
 def compile_network(

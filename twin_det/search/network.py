@@ -9,9 +9,9 @@ import numpy as np
 from ..detections import Found, record
 from ..files.errors import InputError, blame
 from ..runtime.boxes import VOTING_SCORE, iou, suppress, vote
-from ..runtime.compiled import Network, OpenVinoNetwork
+from ..runtime.compiled import Network, stored_or_compiled
 from ..runtime.device import device_name
-from ..runtime.weights import read_config, read_graph
+from ..runtime.weights import read_config
 from ..weights import GRAPH, KIND, SHIPPED, calibrates_pictures
 
 _BATCH_PIXELS = {"cpu": 2**16, "cuda": 2**23}  # the CPU is fastest while a batch stays in its cache
@@ -34,14 +34,12 @@ class ShipNetwork:
         device = device_name(device)
         self._batch_pixels = _BATCH_PIXELS[device.partition(":")[0]]
 
-        self._run: Network
-        if graph := read_graph(path, GRAPH) if quantised and device == "cpu" else None:
-            with blame(path, "its int8 graph does not load", RuntimeError):
-                self._run = OpenVinoNetwork(graph, callers)
-        else:
+        def compile_it() -> Network:
             from ..deploy import compile_weights
 
-            self._run = compile_weights(path, device, half=quantised)
+            return compile_weights(path, device, half=quantised)
+
+        self._run = stored_or_compiled(path, GRAPH if quantised else None, device, compile_it, callers)
 
     def picture_zoom(self, width: int, height: int) -> float:
         """A model that was evaluated on resized chips gets them so. Larger pictures keep their scale."""

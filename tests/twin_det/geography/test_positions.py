@@ -153,7 +153,8 @@ def test_kml_and_geojson_as_people_save_them(tmp_path):
         ShipDetector(aoi=path)
 
 
-def test_a_radius_that_may_be_thousands_is_refused(tmp_path):
-    (table := tmp_path / "a.csv").write_text('lon,lat,radius_m\n-118.11,33.68,"1,500"')
-    with pytest.raises(InputError, match="1,500 is ambiguous"):
+@pytest.mark.parametrize("text", ['lon,lat,radius_m\n-118.11,33.68,"1,500"', "lon;lat;radius\n4,5;52;1.500"])
+def test_a_radius_that_may_be_thousands_is_refused(tmp_path, text):
+    (table := tmp_path / "a.csv").write_text(text)
+    with pytest.raises(InputError, match="is ambiguous"):
         ShipDetector(ignore=table)
