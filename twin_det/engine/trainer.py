@@ -35,10 +35,11 @@ class Trainer(DefaultTrainer):
         self.records, self.start_iter, self.max_iter = records, 0, cfg.SOLVER.MAX_ITER
         self.results: dict[str, Any] = {}
         self.live = model = self.build_model(cfg)
+        shared = data_parallel(model)  # first, so that every process averages the same start
         self.average = WeightAverage(model, cfg.SOLVER.AVERAGE_DECAY) if cfg.SOLVER.AVERAGE_DECAY else None
         kept = self.average.averaged.module if self.average else model  # what is evaluated and saved
         optimizer = self.build_optimizer(cfg, model)
-        self._trainer = SimpleTrainer(data_parallel(model), self.build_train_loader(cfg), optimizer)
+        self._trainer = SimpleTrainer(shared, self.build_train_loader(cfg), optimizer)
         self.scheduler = self.build_lr_scheduler(cfg, optimizer)
         self.checkpointer = SafeCheckpointer(kept, cfg.OUTPUT_DIR, cfg, KIND, trainer=weakref.proxy(self))
         self.register_hooks(self.build_hooks())
