@@ -10,7 +10,7 @@ from ..geography import water
 from ..geography.masks import Exclusions, SceneMask
 from . import survey
 from .bands import Band
-from .radiometry import SEA_LEVEL, Radiometry, to_grey
+from .radiometry import SEA_LEVEL, Radiometry, even_quarters, to_grey
 from .raster import Raster
 
 _STRIP = water.REACH  # blocks in the height of a strip
@@ -23,6 +23,12 @@ class _Channel:
     def __init__(self, band: Band, fills: list[float], sea: Sequence[np.ndarray], mapped: bool) -> None:
         self.band, self.radiometry = band, Radiometry(sea, band.dtype, fills, all_sea=mapped)
         self.land_level = np.inf
+
+    def measure_land(self, extents: list[survey.Rectangle]) -> None:
+        """In the patchy ones among windows of mapped land, which are not lakes."""
+        windows = (self.levels(extent) for extent in extents)
+        patchy = [np.median(w) for w in windows if w.all() and next(even_quarters(w), None) is None]
+        self.land_level = float(np.median(patchy)) if patchy else np.inf
 
     def levels(self, extent: survey.Rectangle) -> np.ndarray:
         return self.radiometry.levels(self.band.read(*extent))
@@ -55,18 +61,9 @@ class CalibratedScene:
             channel = _Channel(band, fills, sea, mapped=True)
             if not channel.radiometry.speckled:
                 channel = _Channel(band, fills, seen[band], mapped=False)
-            channel.land_level = self._land_level([channel.levels(extent) for extent in on_land])
+            channel.measure_land(on_land)
             channels.append(channel)
         return [channel for channel in channels if channel.radiometry.speckled] or channels
-
-    def _land_level(self, windows: list[np.ndarray]) -> float:
-        """Of the patchy ones among windows of mapped land, which are not lakes. With none, it is all lake."""
-        side = min(self._block, 8)
-        surfaces = [
-            water.surface(water.block_means(window, side), side) for window in windows if window.all()
-        ]
-        patchy = [np.median(seen.level) for seen in surfaces if seen.even.mean() < 0.5]
-        return float(np.median(patchy)) if patchy else np.inf
 
     def rows(self, y1: int, y2: int) -> np.ndarray:
         """Rows `y1` up to `y2` as uint8 grey. Called from top to bottom, it reads the file once."""

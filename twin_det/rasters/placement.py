@@ -1,6 +1,6 @@
 """Where a raster lies, by whatever it or its sidecar files say."""
 
-import logging
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -16,7 +16,6 @@ from ..geography.georeference import WGS84, Georeference
 from ..geography.terrain import at_water_level, looks_like_sentinel1, shows_sea
 
 _SAMPLES = 11  # along each side, of a placement that is too fine to fit whole
-_log = logging.getLogger(__name__)
 
 
 def own_placement(path: Path, dataset: DatasetReader) -> Georeference | None:
@@ -28,7 +27,9 @@ def own_placement(path: Path, dataset: DatasetReader) -> Georeference | None:
             if prj := child(path.absolute().parent, f"{path.stem}.prj", f"{path.name}.prj"):
                 return Georeference(size, prj.read_text("utf-8-sig"), dataset.transform)
             if world_file(path):
-                _log.warning(f"{path}: its ships get no positions, as no .prj file goes with its world file")
+                print(
+                    f"{path}: its ships get no positions: no .prj goes with its world file", file=sys.stderr
+                )
         if points and points_crs:
             geo = Georeference(size, points_crs, points)
             return at_water_level(size, points_crs, points) if looks_like_sentinel1(geo) else geo

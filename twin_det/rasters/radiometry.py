@@ -21,6 +21,7 @@ _CLIPPED_SPREAD = 1.0  # the most that it is stretched to in a band whose bright
 _CLIPPED_WINDOWS = 0.5  # where this share of the sea's windows reach the ceiling, speckle itself was clipped
 _DROWNED_SPREAD = 0.5
 _PATCHY = 0.3  # the spread of a window's 8×8 means over that of its pixels, above which it is not water
+_WATERY = 0.1  # the share of even quarters from which a scene with no mapped sea shows open water
 _BRIGHT_RIM_DB = 4.0
 
 _LEVEL_RATIO = math.log(10) / 20 / LEVELS_PER_DB  # the logarithm of one level's step in amplitude
@@ -48,8 +49,9 @@ class Radiometry:
     ) -> None:
         self._fills = list(fills)
         cleared = [np.where(np.isin(window, fills), 0, window) if fills else window for window in windows]
-        even = cleared if all_sea else [part for window in cleared for part in _even_quarters(window)]
-        self.on_water = bool(even)  # or else it is fitted on land, for want of anything better
+        even = cleared if all_sea else [part for window in cleared for part in even_quarters(window)]
+        # A few quarters are even by chance on any land.
+        self.on_water = all_sea or len(even) > _WATERY * 4 * sum(window.any() for window in cleared)
         sea = _sea_windows(even or cleared)
         self.speckled, self.drowned = bool(len(sea)), False
         known = np.concatenate([np.zeros(0), *map(_known, cleared)])
@@ -123,7 +125,7 @@ def _restore_hulls(levels: np.ndarray, clipped: np.ndarray) -> None:
     levels[clipped] = np.maximum(levels[clipped], SEA_LEVEL + np.log(grey / SEA_GREY) / _LEVEL_RATIO)
 
 
-def _even_quarters(window: np.ndarray) -> Iterator[np.ndarray]:
+def even_quarters(window: np.ndarray) -> Iterator[np.ndarray]:
     """Quarters, so that a river is wide enough for some."""
     for part in (part for half in np.array_split(window, 2) for part in np.array_split(half, 2, axis=1)):
         if min(part.shape) >= 32 and len(_known(part)) == part.size:

@@ -162,7 +162,7 @@ def test_evaluation_refuses_missing_or_ill_fitting_weights(train, trained, tmp_p
 
 def test_the_hrsid_command_trains_and_evaluates_on_real_chips(shared, configs, tmp_path, monkeypatch):
     monkeypatch.setenv("DETECTRON2_DATASETS", str(shared / "datasets"))
-    short = "SOLVER.MAX_ITER 2 SOLVER.IMS_PER_BATCH 1 INPUT.SAR.CROP_SIZE 64 INPUT.MIN_SIZE_TEST 64"
+    short = "SOLVER.MAX_ITER 2 SOLVER.IMS_PER_BATCH 1 INPUT.SAR.CROP_SIZE 128 INPUT.MIN_SIZE_TEST 128"
     short += (
         " TEST.INT8_EXAMPLES 0 MODEL.RETINANET.SCORE_THRESH_TEST 0.0 MODEL.RETINANET.TOPK_CANDIDATES_TEST 50"
     )

@@ -91,10 +91,10 @@ def test_a_band_of_another_size_than_its_annotation_is_refused(shared, tmp_path,
         detector(tmp_path / "a.SAFE")
 
 
-def test_rpcs_and_world_files_place_ships(detector, geotiff, tmp_path, caplog):
+def test_rpcs_and_world_files_place_ships(detector, geotiff, tmp_path, capsys):
     cv2.imwrite(str(picture := tmp_path / "a.png"), simulated_picture(SHIPS, 400, 320))
     (tmp_path / "a.pgw").write_text("1e-4\n0\n0\n-1e-4\n-29.99995\n9.99995\n")
-    assert detector(picture)[0].lon is None and "no .prj" in caplog.text
+    assert detector(picture)[0].lon is None and "no .prj" in capsys.readouterr().err
     (tmp_path / "a.prj").write_text(CRS(4326).to_wkt("WKT1_ESRI"))
     one, lon, lat = np.eye(20)[:3].tolist()
     rpcs = RPC(

@@ -20,7 +20,7 @@ def at(lon, lat):
     return {"crs": "EPSG:4326", "transform": from_origin(lon, lat, 9e-5 / np.cos(np.radians(lat)), 9e-5)}
 
 
-@pytest.mark.parametrize(("water", "width"), zip(WATERS, (1000, 600, 120, 60), strict=True))
+@pytest.mark.parametrize(("water", "width"), list(zip(WATERS, (1000, 600, 120, 60), strict=True)))
 def test_ships_are_found_on_lakes_and_rivers_and_not_beside_them(detector, geotiff, hits, water, width):
     rows, columns = np.ogrid[:1000, :1000]
     land = np.abs(rows - 500 - (columns - 500) / 5) > width / 2

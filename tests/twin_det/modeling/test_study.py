@@ -49,7 +49,7 @@ def test_every_config_builds_trains_evaluates_and_exports(name, tmp_path):
     sum(losses.values()).backward()
     assert all(loss.isfinite() for loss in losses.values())
     assert ("loss_rrc" in losses) == ("loss_cml" in losses) == name.startswith("twin")
-    image = torch.randint(255, (len(model.pixel_mean), 64, 64), dtype=torch.uint8)
+    image = torch.randint(60, (len(model.pixel_mean), 64, 64), dtype=torch.uint8)
     image = image[:1].expand_as(image)
     with torch.no_grad():
         best = model.eval()([{"image": image}])[0]["instances"][:1]
