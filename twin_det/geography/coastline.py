@@ -10,7 +10,12 @@ import shapely
 from platformdirs import user_cache_path
 
 from ..files.outputs import atomic_output
-from .georeference import Bounds
+from .georeference import Bounds, Georeference
+
+
+@lru_cache(1)  # the mask and the ships' heights both ask
+def land_in_pixels(geo: Georeference) -> np.ndarray:
+    return geo.polygons_in_pixels(land_polygons(geo.bounds()))
 
 
 def land_polygons(areas: list[Bounds]) -> np.ndarray:

@@ -56,9 +56,9 @@ class Georeference:
         size: tuple[int, int],
         crs: object,
         placement: Affine | Sequence[GroundControlPoint],
-        relief: Relief | None = None,
     ) -> None:
-        self.size, self.relief, self._crs = np.array(size, float), relief, CRS.from_user_input(crs)
+        self.size, self._crs = np.array(size, float), CRS.from_user_input(crs)
+        self.relief: Relief | None = None
         if isinstance(placement, Affine):
             self._transformer = AffineTransformer(placement)
         else:

@@ -10,7 +10,7 @@ from rasterio.transform import Affine
 
 from ..detections import Found, centres
 from ..files.errors import InputError
-from .coastline import land_polygons
+from .coastline import land_in_pixels
 from .georeference import WGS84, Georeference, metres_around, reproject
 from .user_shapes import Layer, read_areas, read_fixed_objects
 from .water import block_side
@@ -44,8 +44,7 @@ class SceneMask:
         self.block = block_side(geo.pixel_m.mean())
         self.takes_water = exclusions.coastline  # a user's own mask is taken as drawn
         self._tolerance = SHORE_TOLERANCE_M / geo.pixel_m.mean() if exclusions.coastline else 0.0
-        land = [Layer(land_polygons(geo.bounds()), WGS84)] if exclusions.coastline else exclusions.land
-        self._land = self._in_pixels(land)
+        self._land = land_in_pixels(geo) if exclusions.coastline else self._in_pixels(exclusions.land)
         self.land, self._shore = self._on_blocks(self._land)
         self.water = np.zeros_like(self.land)
         self._aoi = None if exclusions.aoi is None else self._in_pixels(exclusions.aoi)

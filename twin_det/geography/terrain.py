@@ -10,7 +10,7 @@ import numpy as np
 import shapely
 from rasterio.control import GroundControlPoint
 
-from .coastline import land_polygons
+from .coastline import land_in_pixels
 from .georeference import EARTH, WGS84, Georeference, Relief
 
 _EARTH_M, _ORBIT_M = 6_371e3, 7_075e3  # radii; Sentinel-1's orbit
@@ -40,7 +40,8 @@ def at_water_level(
     lon, lat, _ = EARTH.fwd(lon, lat, bearings, metres)
     moved = [GroundControlPoint(p.row, p.col, x, y) for p, x, y in zip(points, lon, lat, strict=True)]
     geo = Georeference(size, WGS84, moved)
-    return Georeference(size, WGS84, moved, Relief(pixels, metres / geo.pixel_m[0]))
+    geo.relief = Relief(pixels, metres / geo.pixel_m[0])
+    return geo
 
 
 def looks_like_sentinel1(geo: Georeference) -> bool:
@@ -51,9 +52,7 @@ def looks_like_sentinel1(geo: Georeference) -> bool:
 
 
 def shows_sea(geo: Georeference) -> bool:
-    return not shapely.contains(
-        geo.polygons_in_pixels(land_polygons(geo.bounds())), shapely.box(0, 0, *geo.size)
-    ).any()
+    return not shapely.contains(land_in_pixels(geo), shapely.box(0, 0, *geo.size)).any()
 
 
 def on_their_water(geo: Georeference, pixels: np.ndarray) -> np.ndarray:
@@ -63,9 +62,7 @@ def on_their_water(geo: Georeference, pixels: np.ndarray) -> np.ndarray:
     from scipy.spatial import KDTree
 
     surroundings = shapely.buffer(shapely.points(pixels), _TIDAL_M / geo.pixel_m.mean(), quad_segs=2)
-    inland = shapely.STRtree(surroundings).query(
-        geo.polygons_in_pixels(land_polygons(geo.bounds())), "contains"
-    )[1]
+    inland = shapely.STRtree(surroundings).query(land_in_pixels(geo), "contains")[1]
     _, nearest = KDTree(geo.relief.pixels).query(pixels[inland], min(4, len(geo.relief.pixels)))
     moved = pixels.copy()
     moved[inland, 0] += geo.relief.shifts[nearest].min(-1)

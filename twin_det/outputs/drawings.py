@@ -48,11 +48,6 @@ def render(
     return np.concatenate(parts), [chips[number] for number in range(len(windows))]
 
 
-def encode(pixels: np.ndarray, suffix: str) -> bytes:
-    """Grey or RGB pixels as the bytes of an image file."""
-    return cv2.imencode(suffix, pixels if pixels.ndim == 2 else pixels[..., ::-1])[1].tobytes()
-
-
 def draw(source: Source, result: Detections, path: Path) -> None:
     """Write the scene with its boxes and scores."""
     picture, _ = render(source, result, _MAX_SIDE)

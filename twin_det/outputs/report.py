@@ -5,13 +5,14 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+import cv2
 import numpy as np
 from jinja2 import Environment, PackageLoader
 
 from ..detections import Detections
 from ..files.outputs import atomic_output
 from ..rasters.products import Source
-from .drawings import chip_window, encode, render
+from .drawings import chip_window, render
 from .tables import fields
 
 MAX_CHIPS = 2000  # of each scene, best first
@@ -36,4 +37,5 @@ def _scene(source: Source, result: Detections) -> dict[str, Any]:
 
 
 def _address(pixels: np.ndarray) -> str:
-    return "data:image/jpeg;base64," + b64encode(encode(pixels, ".jpg")).decode()
+    jpeg = cv2.imencode(".jpg", pixels if pixels.ndim == 2 else pixels[..., ::-1])[1].tobytes()
+    return "data:image/jpeg;base64," + b64encode(jpeg).decode()
