@@ -21,6 +21,10 @@ def add_twin_config(cfg: CfgNode) -> None:
     # SGD learns nothing for hundreds of steps. "kaiming": each layer keeps the size of its input.
     cfg.MODEL.RETINANET.TOWER_INIT = "normal"
 
+    # The lite backbone's coarsest level comes from a narrow ResNet stage of this many channels, which also
+    # tells the finer levels what lies around them. With 0 it comes from one convolution.
+    cfg.MODEL.FPN.CONTEXT_CHANNELS = 0
+
     twin = cfg.MODEL.TWIN = CfgNode()
     # 1 gives the same model with a single head and neither twin loss, to compare with.
     twin.BRANCHES = 2
@@ -30,6 +34,10 @@ def add_twin_config(cfg: CfgNode) -> None:
     # Weights of each branch's own classification and box losses.
     twin.CLS_WEIGHT = 1.0
     twin.BOX_WEIGHT = 1.0
+    # Weight of each branch's loss on a hull's length, width and axis, which it learns from the labels that
+    # have outlines. It needs the aligned assignment. With 0, or with no outlines, a ship is
+    # measured by its bright pixels.
+    twin.HULL_WEIGHT = 0.0
     # Which anchors learn a ship. "iou": RetinaNet's overlap thresholds, with a score target of 1.
     # "aligned": the TOP_K that already predict it best, with their IoU as the score target (as in TOOD).
     twin.ASSIGNMENT = "iou"
@@ -71,12 +79,19 @@ def add_twin_config(cfg: CfgNode) -> None:
     # The images are radar, so an 8-bit picture in decibels or stretched for the eye is brought back to
     # amplitude on a dark sea, in training and detection alike. Rasters always are.
     sar.CALIBRATE_PICTURES = False
+    # A raster's greys run to 50 dB above its sea, in a logarithm from 12 dB up. False: they stop at 20 dB.
+    sar.WIDE_RANGE = False
     # Side of the square training crops, which are cut at the scale that INPUT.MIN_SIZE_TEST gives. With 0,
     # whole images are resized by INPUT.MIN_SIZE_TRAIN instead.
     sar.CROP_SIZE = 0
-    # Share of crops that are a mosaic of four pieces.
+    # Share of crops that are a mosaic, and the numbers of pieces that one may have along a side.
     sar.MOSAIC = 0.0
-    # Share of pieces placed on a ship; the others fall anywhere.
+    sar.MOSAIC_ACROSS = (2,)
+    # Share of steps whose crops come as separate 96 px windows, like those that screening cuts from a scene.
+    sar.WINDOWS = 0.0
+    # Share of pieces placed on a false alarm or a miss of MODEL.WEIGHTS, which is run on the data first.
+    sar.ON_MISTAKE = 0.0
+    # Share of the other pieces that are placed on a ship; the rest fall anywhere.
     sar.ON_SHIP = 0.75
     # Share of pieces taken from the most cluttered of four images, which shows harbours more often.
     sar.PREFER_CLUTTER = 0.0
@@ -93,11 +108,19 @@ def add_twin_config(cfg: CfgNode) -> None:
     sar.SPECKLE = 0.0
     sar.BLUR = 0.0
     sar.SIDE_LOBES = 0.0
+    # Shares that are stretched until their speckle is clipped, and that are put on a raster's wide range.
+    sar.STRETCH = 0.0
+    sar.AS_RASTER = 0.0
     # The most ship lengths over which a side lobe fades to half.
     sar.SIDE_LOBE_REACH = 0.45
     # How far right of and below its label a ship lies on average, in pixels. Flips and zooms keep this
-    # habit of the labels, where they would otherwise turn it into noise.
+    # offset, where they would otherwise turn it into noise.
     sar.LABEL_OFFSET = (0.0, 0.0)
+
+    # For each of DATASETS.TRAIN, in its order: its share of the pieces, and its own LABEL_OFFSET. Where these
+    # are empty, every image is shown as often, and has INPUT.SAR.LABEL_OFFSET.
+    cfg.DATASETS.SHARES = ()
+    cfg.DATASETS.LABEL_OFFSETS = ()
 
     # "SGD", "AdamW" or "Muon".
     cfg.SOLVER.OPTIMIZER = "SGD"
@@ -110,6 +133,10 @@ def add_twin_config(cfg: CfgNode) -> None:
     cfg.SOLVER.STOCK = CfgNode({"MAX_ITER": -1, "STEPS": ()})
     # Decay of the running average of the weights, which is what is evaluated and kept. 0 turns it off.
     cfg.SOLVER.AVERAGE_DECAY = 0.0
+
+    # The step from which batch norms keep their statistics, so that the rest of training sees the network
+    # that detection runs. With -1 they never do.
+    cfg.SOLVER.FIXED_NORMS_FROM = -1
 
     # The score from which `twin-det detect` and `ShipDetector` report a ship, unless told otherwise.
     cfg.TEST.THRESHOLD = 0.5

@@ -16,7 +16,7 @@ def _number(decimals: int, **default: Any) -> Any:
 
 @dataclass(frozen=True)
 class Ship:
-    """A box in pixels from the top-left corner. `lon` to `orientation_deg` need georeferencing."""
+    """A box in pixels from the top-left corner. Places, metres and bearings need georeferencing."""
 
     x: float = _number(2)
     y: float = _number(2)
@@ -29,18 +29,18 @@ class Ship:
     length_m: float | None = _number(1, default=None)
     orientation_deg: float | None = _number(1, default=None)  # of the hull, clockwise from north, up to 180
     uncertainty: float | None = _number(4, default=None)  # 1 - IoU of the two branches' boxes, in a twin
+    width_m: float | None = _number(1, default=None)
 
 
 # The numeric fields, in the order of a table's columns, and the decimals that are written.
 DECIMALS: dict[str, int] = {item.name: item.metadata["decimals"] for item in fields(Ship) if item.metadata}
 _AS_GIVEN = [name for name in DECIMALS if name not in tuple("xywh")]
 
-# A structured array, with NaN for what is not known yet. In pixels, `box` is x1, y1, x2, y2 and `axis` runs
-# from one end of the hull to the other. `label` is a place in the network's classes.
+# A structured array, with NaN for what is not known yet. In pixels, `box` is x1, y1, x2, y2, `axis` runs from
+# one end of the hull to the other, and `beam` from side to side. `label` is a place in the network's classes.
 Found = np.ndarray
-_COLUMNS = np.dtype(
-    [("box", float, 4), ("axis", float, 2), *((name, float) for name in ("label", *_AS_GIVEN))]
-)
+_VECTORS = [("box", float, 4), ("axis", float, 2), ("beam", float, 2)]
+_COLUMNS = np.dtype([*_VECTORS, *((name, float) for name in ("label", *_AS_GIVEN))])
 
 
 def record(count: int = 0, **columns: np.ndarray) -> Found:

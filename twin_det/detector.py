@@ -18,7 +18,7 @@ from .search.network import ShipNetwork
 if TYPE_CHECKING:
     from .geography.masks import Exclusions
 
-# In finer pixels than these a long hull is missed, or found in pieces, so it gets a second and coarser look.
+# A network that has not learned hulls finds a long one in pieces, but for a look in pixels this coarse.
 _COARSE_PIXEL_M = 4.5
 
 
@@ -73,7 +73,7 @@ class ShipDetector:
         `progress` is called now and then with the share that is done.
         """
         name, classes = "array" if isinstance(source, np.ndarray) else str(source), self.network.classes
-        with open_scene(source, self.network.calibrates_pictures, lambda: self._exclusions) as scene:
+        with open_scene(source, self.network.greys, lambda: self._exclusions) as scene:
             if self._needs_georeferencing and not scene.geo:
                 raise InputError(f"{name}: has no georeferencing, so masks and areas cannot be placed on it")
             found = self._find(scene, progress)
@@ -89,7 +89,7 @@ class ShipDetector:
         from .geography.locating import locate
 
         found = search(scene, scene_zoom(scene.geo), progress)
-        if scene.geo.pixel_m.max() < _COARSE_PIXEL_M * 2 / 3:
+        if not self.network.knows_hulls and scene.geo.pixel_m.max() < _COARSE_PIXEL_M * 2 / 3:
             coarse = search(scene, scene_zoom(scene.geo, _COARSE_PIXEL_M))
             found = with_long_hulls(found, coarse, scene.geo.pixel_m)
         found = locate(found, scene.geo)

@@ -1,7 +1,7 @@
 """Simulated scenes the size of a Sentinel-1 product, with known ships."""
 
 import json
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from pathlib import Path
 
 import cv2
@@ -19,13 +19,17 @@ from twin_det.simulate import SimulatedShip, render_rows, scatter_ships
 
 WIDTH, HEIGHT, SHIPS = 25_788, 16_685, 400
 # Coordinate system and top-left corner: the mid-Atlantic, and the indented coast of Galicia.
-PLACES = {"open_sea": (32624, 400_000, 4_000_000), "half_coast": (32629, 375_000, 4_815_000)}
+_ATLANTIC = 32624, 400_000, 4_000_000
+PLACES = {"open_sea": _ATLANTIC, "half_coast": (32629, 375_000, 4_815_000)}
 _STRIP = 512
 _MAP_ERROR = 2  # pixels along each axis by which the land is drawn off the map's, as in a real product
 
 
 def scene(name: str, folder: Path) -> tuple[Path, list[SimulatedShip]]:
-    """The uint16 GeoTIFF and its ships, made once. Its land is the real coastline's."""
+    """The uint16 GeoTIFF and its ships, made once. Its land is the real coastline's.
+
+    `name` is one of `PLACES`, or "boats" for open sea with boats of 20 to 40 m, 12 to 17 dB above it.
+    """
     path, labels = folder / f"simulated_{name}.tif", folder / f"simulated_{name}.json"
     if not labels.exists():
         folder.mkdir(parents=True, exist_ok=True)
@@ -34,7 +38,7 @@ def scene(name: str, folder: Path) -> tuple[Path, list[SimulatedShip]]:
 
 
 def _write(name: str, path: Path) -> list[SimulatedShip]:
-    epsg, west, north = PLACES[name]
+    epsg, west, north = PLACES.get(name, _ATLANTIC)
     crs, placement = CRS.from_epsg(epsg), from_origin(west, north, 10, 10)
     geo = Georeference((WIDTH, HEIGHT), crs, placement)
     land = geo.polygons_in_pixels(land_polygons(geo.bounds()))
@@ -45,6 +49,12 @@ def _write(name: str, path: Path) -> list[SimulatedShip]:
         if not len(shore.query(shapely.Point(ship.x, ship.y), "dwithin", ship.length))
     )
     ships = [next(afloat) for _ in range(SHIPS)]
+    if name == "boats":
+        sizes = np.random.default_rng(7).uniform((2, 12), (4, 17), (SHIPS, 2))
+        ships = [
+            replace(ship, length=length, amplitude=10 ** (decibels / 20), slenderness=4)
+            for ship, (length, decibels) in zip(ships, sizes.tolist(), strict=True)
+        ]
     profile = {"width": WIDTH, "height": HEIGHT, "count": 1, "dtype": "uint16"}
     with rasterio.open(path, "w", crs=crs, transform=placement, **profile) as file:
         for top in range(0, HEIGHT, _STRIP):

@@ -64,10 +64,24 @@ def test_maps_open_in_gdal(twin_det, geotiff, name, threshold, count):
     scene = geotiff(render_rows(SHIPS, 320, 0, 240, 0))
     for output in (name, "ships.csv"):
         assert twin_det("detect", scene, "-o", output, "--threshold", threshold)[0] == 0
-    about, _, points, _ = pyogrio.raw.read(name)
+    about, _, points, _ = pyogrio.raw.read(name, layer=0)
     assert about["crs"] == "EPSG:4326" and len(points) == count
     expected = [[float(row["lon"]), float(row["lat"])] for row in rows("ships.csv")]
     assert shapely.get_coordinates(shapely.from_wkb(points)).tolist() == expected
+
+
+def test_a_geopackage_has_each_hulls_outline_at_its_size_and_bearing(twin_det, geotiff):
+    assert twin_det("detect", geotiff(render_rows(SHIPS, 320, 0, 240, 0)), "-o", "ships.gpkg")[0] == 0
+    about, _, outlines, columns = pyogrio.raw.read("ships.gpkg", layer="ship_hulls")
+    assert len(outlines) == 3 and list(about["fields"][-2:]) == ["uncertainty", "width_m"]
+    for outline, *values in zip(shapely.from_wkb(outlines), *columns, strict=True):
+        ship = dict(zip(about["fields"], values, strict=True))
+        metres = (shapely.get_coordinates(outline) - (ship["lon"], ship["lat"])) * (111_260, 110_575)
+        turned = (metres @ (1j, 1)) * np.exp(-1j * np.radians(ship["orientation_deg"]))
+        assert outline.is_valid
+        assert (np.ptp(turned.real), np.ptp(turned.imag)) == pytest.approx(
+            (ship["length_m"], ship["width_m"]), abs=1
+        )
 
 
 def test_file_names_stay_text_in_the_table_and_the_offline_report(twin_det, tmp_path):
@@ -202,7 +216,7 @@ def test_a_geopackage_keeps_its_other_layers_and_every_output_its_permissions(tw
 def test_latin_1_names(finish, geotiff, tmp_path):
     scene = geotiff(render_rows(SHIPS, 320, 0, 240, 0)).rename(tmp_path / os.fsdecode(b"m\xe4r.tif"))
     assert finish("detect", scene, "-o", scene.with_suffix(".gpkg"))[0] == 0
-    about, _, _, columns = pyogrio.raw.read(scene.with_suffix(".gpkg").read_bytes())
+    about, _, _, columns = pyogrio.raw.read(scene.with_suffix(".gpkg").read_bytes(), layer="ships")
     assert about["fields"][0] == "source" and columns[0].tolist() == [f"{tmp_path}/m\\xe4r.tif"] * 3
 
 

@@ -1,4 +1,4 @@
-"""Datasets and the training batches made from them. Importing this registers SSDD and HRSID."""
+"""Datasets and the training batches made from them. Importing this registers the public datasets."""
 
 from .datasets import load_dataset, register_datasets
 from .loader import build_train_loader

@@ -1,4 +1,4 @@
-"""SSDD and HRSID as their makers ship them, and users' own datasets by path."""
+"""Public datasets as their makers ship them, simulated ones, and users' own datasets by path."""
 
 import os
 from collections.abc import Callable, Sequence
@@ -12,8 +12,13 @@ from ..files.errors import InputError
 from ..files.images import list_images
 from ..files.labels import LabelSet, read_coco, read_labels, read_voc
 from ..files.labels.records import Record, annotation, child
+from .empty import empty_records
+from .outlines import with_outlines
 
+_SSDD = "https://github.com/TianwenZhang0825/Official-SSDD"
 _VALIDATION_STRIDE = 12  # every 12th training image of SSDD is held out as `ssdd_val`
+_HRSID_STRIDE, _HRSID_HELD_OUT = 16, 12  # `hrsid_val` is the scenes P0012, P0028 and so on
+_SIMULATED_IMAGES = 4000
 
 
 def _find(name: str, source: str, *places: str) -> Path:
@@ -30,7 +35,7 @@ def _find(name: str, source: str, *places: str) -> Path:
 def _ssdd(split: str, layouts: tuple[str, ...] = ("coco_style", "voc_style")) -> LabelSet:
     tops = ("Official-SSDD-OPEN/BBox_SSDD", "BBox_SSDD")
     places = [f"{top}/{layout}" for layout in layouts for top in tops]
-    root = _find("SSDD", "https://github.com/TianwenZhang0825/Official-SSDD", *places)
+    root = _find("SSDD", _SSDD, *places)
     if root.name == "coco_style":
         return read_coco(root / "annotations" / f"{split}.json")
     # The official XML files hold the same corners as the official JSON files, so they count from 0.
@@ -62,6 +67,71 @@ def _hrsid(file: str) -> LabelSet:
     )
 
 
+def _ssdd_outlined() -> LabelSet:
+    places = ("Official-SSDD-OPEN/PSeg_SSDD/coco_style/annotations/train.json", "ssdd_polygons/train.json")
+    return _ships(with_outlines(_ssdd_part(held_out=False).records, _find("PSeg-SSDD", _SSDD, *places)))
+
+
+def _hrsid_part(held_out: bool) -> LabelSet:
+    """Chips of one scene overlap, so whole scenes are held out."""
+    labels = _hrsid("annotations/train2017.json")
+    keep = [r for r in labels.records if (_scene(r) % _HRSID_STRIDE == _HRSID_HELD_OUT) == held_out]
+    return LabelSet(keep, labels.classes)
+
+
+def _hrsid_unseen() -> LabelSet:
+    seen = set(map(_scene, _hrsid_part(held_out=False).records))
+    labels = _hrsid("annotations/test2017.json")
+    return LabelSet([record for record in labels.records if _scene(record) not in seen], labels.classes)
+
+
+def _scene(record: Record) -> int:
+    return int(Path(record["file_name"]).name[1:5])
+
+
+def _ships(records: list[Record]) -> LabelSet:
+    return LabelSet(records, ["ship"])
+
+
+def _sos(held_out: bool) -> LabelSet:
+    """Neighbouring numbers are of one scene, so each radar's last sixth is held out."""
+    root = _find("SOS", "https://github.com/pradeepv777/Oilspill_DetectionSegNet", "SOS/train")
+    files = []
+    for radar in ("sentinel", "palsar"):
+        chips = [file for file in list_images(root / radar) if file.stem.endswith("_sat")]
+        files += chips[len(chips) * 5 // 6 :] if held_out else chips[: len(chips) * 5 // 6 : 2]
+    return _ships(empty_records(files, screened=True))
+
+
+def _csiro(held_out: bool) -> LabelSet:
+    """The chips of the Java Sea are held out."""
+    root = _find("CSIRO's oil slick chips", "https://data.csiro.au", "CSIRO")
+    files = [file for file in list_images(root, recursive=True) if ("_JAV_" in file.name) == held_out]
+    return _ships(empty_records(files if held_out else files[::2], screened=True))
+
+
+def _rivers() -> LabelSet:
+    root = _find("The river pictures", "https://github.com/e-a-mansson/RCNN-SAR-Flood-Detection", "rivers")
+    files = [file for file in list_images(root, recursive=True) if file.parent.name != "Labels"]
+    return _ships(empty_records(files, screened=False))
+
+
+def _simulated() -> LabelSet:
+    from .simulated import simulated_records
+
+    return _ships(simulated_records(_SIMULATED_IMAGES))
+
+
+def opensarship_index() -> Path:
+    return _find("OpenSARShip", "https://opensar.sjtu.edu.cn", "opensarship/index.csv")
+
+
+def _opensarship() -> LabelSet:
+    from .opensarship import opensarship_records
+
+    return _ships(opensarship_records(opensarship_index()))
+
+
 _SSDD_SPLITS = ("train", "test", "test_inshore", "test_offshore")
 _BUILT_IN: dict[str, Callable[[], LabelSet]] = {
     **{f"ssdd_{split}": partial(_ssdd, split) for split in _SSDD_SPLITS},
@@ -72,11 +142,22 @@ _BUILT_IN: dict[str, Callable[[], LabelSet]] = {
     "hrsid_test": partial(_hrsid, "annotations/test2017.json"),
     "hrsid_test_inshore": partial(_hrsid, "inshore_offshore/inshore.json"),
     "hrsid_test_offshore": partial(_hrsid, "inshore_offshore/offshore.json"),
+    "ssdd_fit_outlines": _ssdd_outlined,
+    "hrsid_fit": partial(_hrsid_part, held_out=False),
+    "hrsid_val": partial(_hrsid_part, held_out=True),
+    "hrsid_test_unseen": _hrsid_unseen,
+    "sos_fit": partial(_sos, held_out=False),
+    "sos_val": partial(_sos, held_out=True),
+    "csiro_fit": partial(_csiro, held_out=False),
+    "csiro_val": partial(_csiro, held_out=True),
+    "rivers": _rivers,
 }
+# These have no files, so only this project's trainer can read them.
+_RENDERED: dict[str, Callable[[], LabelSet]] = {"simulated": _simulated, "opensarship_fit": _opensarship}
 
 
 def register_datasets() -> None:
-    """Put SSDD and HRSID in Detectron2's catalog. Nothing is read until a dataset is used."""
+    """Put the public datasets in Detectron2's catalog. Nothing is read until a dataset is used."""
     for name in _BUILT_IN.keys() - set(DatasetCatalog.list()):
         DatasetCatalog.register(name, partial(_catalog_records, name))
         MetadataCatalog.get(name).set(thing_classes=["ship"], evaluator_type="coco")
@@ -90,6 +171,8 @@ def load_dataset(name: str, split: str) -> LabelSet:
     """A dataset of Detectron2's catalog, or the "train" or "val" part of the one at the path `name`."""
     if name in _BUILT_IN:
         return LabelSet(_catalog_records(name), ["ship"])
+    if name in _RENDERED and split == "train":
+        return _RENDERED[name]()
     if name in DatasetCatalog:
         records = [
             record | {"annotations": [_standard(item) for item in record.get("annotations", [])]}
@@ -108,16 +191,19 @@ def _standard(item: Record) -> Record:
 
 
 def load_training_set(names: Sequence[str]) -> LabelSet:
-    """The named datasets as one, with their classes matched by name."""
+    """The named datasets as one, with their classes matched by name. A record's `dataset` is its place."""
     if not names:
         raise InputError("DATASETS.TRAIN is empty")
     sets = {name: load_dataset(name, "train") for name in names}
     classes = list({c.lower(): c for labels in sets.values() for c in labels.classes}.values())
-    if not any(record["annotations"] for labels in sets.values() for record in labels.records):
+    if not any(r["annotations"] or "render" in r for labels in sets.values() for r in labels.records):
         raise InputError(f"{', '.join(names)}: no image has a labelled object")
-    return LabelSet(
-        [r for name, labels in sets.items() for r in with_classes(labels, classes, name)], classes
-    )
+    records = [
+        record | {"dataset": names.index(name)}
+        for name, labels in sets.items()
+        for record in with_classes(labels, classes, name)
+    ]
+    return LabelSet(records, classes)
 
 
 def with_classes(labels: LabelSet, classes: Sequence[str], source: str) -> list[Record]:

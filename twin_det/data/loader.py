@@ -12,9 +12,14 @@ from ..files.errors import InputError
 from ..files.labels.records import Record
 from .mapper import SarMapper
 
+_WINDOW = 96  # the side of the window around one bright spot in a scene
+
 
 class _Steps(Dataset):
-    """Item `step` is this process's share of that step's batch. Each epoch shows each image once."""
+    """Item `step` is this process's share of that step's batch. Each epoch shows each image once.
+
+    Where datasets have shares, images are drawn by those instead.
+    """
 
     def __init__(self, cfg: CfgNode, records: list[Record]) -> None:
         self.mapper = SarMapper(cfg, records)
@@ -30,17 +35,26 @@ class _Steps(Dataset):
             return error
 
     def _batch(self, step: int) -> list[dict[str, Any]]:
-        examples = []
+        sar, sources, examples = self.mapper.sar, self.mapper.sources, []
+        windows = np.random.default_rng((self.seed, 2, step)).random() < sar.WINDOWS
         for position in range(step * self.batch + self.rank, (step + 1) * self.batch, self.processes):
-            epoch, place = divmod(position, self.images)
-            index = np.random.default_rng((self.seed, 0, epoch)).permutation(self.images)[place]
-            examples.append(self.mapper(int(index), np.random.default_rng((self.seed, 1, position))))
+            rng = np.random.default_rng((self.seed, 1, position))
+            if windows:
+                examples += [
+                    self.mapper.window(_WINDOW, rng) for _ in range(max(sar.CROP_SIZE // _WINDOW, 1) ** 2)
+                ]
+            elif sources.weighted:
+                examples.append(self.mapper(sources.draw(rng), rng))
+            else:
+                epoch, place = divmod(position, self.images)
+                index = np.random.default_rng((self.seed, 0, epoch)).permutation(self.images)[place]
+                examples.append(self.mapper(int(index), rng))
         return examples
 
 
 def build_train_loader(cfg: CfgNode, records: list[Record], first_step: int = 0) -> Iterator[list[Record]]:
     if cfg.DATALOADER.FILTER_EMPTY_ANNOTATIONS:
-        records = [record for record in records if record["annotations"]]
+        records = [record for record in records if record["annotations"] or "render" in record]
     steps = range(first_step, cfg.SOLVER.MAX_ITER)
     workers = cfg.DATALOADER.NUM_WORKERS
     for batch in DataLoader(_Steps(cfg, records), batch_size=None, sampler=steps, num_workers=workers):
@@ -53,8 +67,8 @@ def calibration_images(cfg: CfgNode, records: list[Record], side: int = 256) -> 
     """Squares of training examples, around a ship where there is one, as (channels, side, side)."""
     mapper, rng = SarMapper(cfg, records), np.random.default_rng(0)
     images = []
-    for index in rng.integers(len(records), size=cfg.TEST.INT8_EXAMPLES):
-        example = mapper(int(index), rng)
+    for _ in range(cfg.TEST.INT8_EXAMPLES):
+        example = mapper(mapper.sources.draw(rng), rng)
         image, centres = example["image"].numpy(), example["instances"].gt_boxes.get_centers().numpy()
         corner = rng.choice(centres) - side / 2 if len(centres) else np.zeros(2)
         x, y = np.minimum(corner, np.subtract(image.shape[:0:-1], side)).clip(0).astype(int)

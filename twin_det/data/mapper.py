@@ -1,5 +1,6 @@
 """From labelled images to one augmented training example."""
 
+from itertools import pairwise
 from typing import Any
 
 import cv2
@@ -9,109 +10,115 @@ from detectron2.config import CfgNode
 from detectron2.structures import Boxes, Instances
 from numpy.random import Generator
 
-from ..files.errors import InputError
-from ..files.images import to_grey
 from ..files.labels.records import Record
-from ..rasters.scenes import open_scene, scene_zoom
 from . import radar
+from .sources import AXIS, BOX, CLASS, OFFSET, WIDTH, Source, Sources
 
 _MIN_VISIBLE = 0.25  # a ship with a smaller share of its box inside a crop loses its label
+_WHOLE = 0.95  # and with a smaller share than this, its hull's
 _PASTE_MARGIN = 8  # pixels around a pasted ship, over which its echo fades out
 _OPEN_WATER, _DARK = 10, 40  # the most clutter in a pasted ship's image, and the brightest water it lands on
-_CACHE_PIXELS = 400_000_000  # a training set smaller than this is decoded only once
 
-
-def read_record(record: Record, settings: CfgNode) -> tuple[np.ndarray, np.ndarray | None]:
-    """The record's image as detection sees it, H×W×C in `INPUT.FORMAT`; and a georeferenced one's zoom."""
-    with open_scene(record["file_name"], settings.SAR.CALIBRATE_PICTURES) as scene:
-        if (scene.height, scene.width) != (record["height"], record["width"]):
-            raise InputError(
-                f"{record['file_name']}: is {scene.width}×{scene.height} pixels, but its labels were made "
-                f"for {record['width']}×{record['height']}"
-            )
-        image, zoom = scene.rows(0, scene.height), scene_zoom(scene.geo) if scene.geo else None
-    if settings.FORMAT == "L" or image.ndim == 2:
-        return to_grey(image)[..., None].repeat(len(settings.FORMAT), 2), zoom
-    return image if settings.FORMAT == "RGB" else np.ascontiguousarray(image[..., ::-1]), zoom
+View = tuple[np.ndarray, np.ndarray]  # pixels, and objects as `sources` lays them out
 
 
 class SarMapper:
     """Makes training examples that depend on the generator they are given, and on nothing else."""
 
     def __init__(self, cfg: CfgNode, records: list[Record]) -> None:
-        self.input = cfg.INPUT
-        self.sar = cfg.INPUT.SAR
-        self.records = records
-        pixels = sum(r["width"] * r["height"] for r in records) * len(cfg.MODEL.PIXEL_MEAN)
-        self.keeps_all = pixels < _CACHE_PIXELS
-        self.cache: dict[int, tuple[np.ndarray, np.ndarray | None]] = {}
-        self.clutter: dict[int, float] = {}
+        self.input, self.sar = cfg.INPUT, cfg.INPUT.SAR
+        self.sources = Sources(cfg, records)
 
     def __call__(self, index: int, rng: Generator) -> dict[str, Any]:
-        image, objects = self._crop(index, rng) if self.sar.CROP_SIZE else self._whole(index, rng)
-        for _ in range(self.sar.PASTED_SHIPS):
-            objects = self._paste(image, objects, rng)
-        instances = Instances(image.shape[:2])
-        instances.gt_boxes = Boxes(torch.from_numpy(objects[:, :4] - np.tile(self.sar.LABEL_OFFSET, 2)))
-        instances.gt_classes = torch.from_numpy(objects[:, 4]).long()
-        return {"image": torch.from_numpy(image).permute(2, 0, 1), "instances": instances}
+        return _example(*(self._crop(index, rng) if self.sar.CROP_SIZE else self._whole(index, rng)))
 
-    def _whole(self, index: int, rng: Generator) -> tuple[np.ndarray, np.ndarray]:
-        size = np.array([self.records[index]["width"], self.records[index]["height"]])
-        sides = self.input.MIN_SIZE_TRAIN
+    def window(self, side: int, rng: Generator) -> dict[str, Any]:
+        """A small example, such as the screening of a scene gives the network."""
+        return _example(*self._piece(self.sources.draw(rng), np.array([side, side]), rng))
+
+    def _whole(self, index: int, rng: Generator) -> View:
+        source, sides = self.sources[index], self.input.MIN_SIZE_TRAIN
         short = (
             rng.integers(sides[0], sides[1] + 1)
             if self.input.MIN_SIZE_TRAIN_SAMPLING == "range"
             else rng.choice(sides)
         )
-        linear = self._turn(rng) * self._scale(index, short, self.input.MAX_SIZE_TRAIN)
-        return self._warp(index, linear, size / 2, np.rint(np.abs(linear) @ size).astype(int), rng)
+        linear = self._turn(rng) * _scale(source, short, self.input.MAX_SIZE_TRAIN)
+        size = np.rint(np.abs(linear) @ source.size).astype(int)
+        return self._finish(index, *self._warp(source, linear, source.size / 2, size), rng)
 
-    def _crop(self, index: int, rng: Generator) -> tuple[np.ndarray, np.ndarray]:
+    def _crop(self, index: int, rng: Generator) -> View:
         side = self.sar.CROP_SIZE
         if rng.random() >= self.sar.MOSAIC:
-            return self._piece(index, np.array([side, side]), rng)
-        x, y = rng.integers(side // 4, 3 * side // 4, 2)
-        corners = ((0, 0, x, y), (x, 0, side, y), (0, y, x, side), (x, y, side, side))
-        indices = (index, *rng.integers(len(self.records), size=3))
-        pieces, objects = [], []
-        for source, (x1, y1, x2, y2) in zip(indices, corners, strict=True):
-            piece, found = self._piece(source, np.array([x2 - x1, y2 - y1]), rng)
-            pieces.append(piece)
-            objects.append(found + np.array([x1, y1, x1, y1, 0]))
-        return np.vstack([np.hstack(pieces[:2]), np.hstack(pieces[2:])]), np.vstack(objects)
+            return self._single(index, np.array([side, side]), rng)
+        count = rng.choice(self.sar.MOSAIC_ACROSS)
+        cuts = (np.arange(1, count) + rng.uniform(-0.5, 0.5, (2, 1)) * (2 / count) ** 2) * side / count
+        columns, rows = ([0, *cut.astype(int), side] for cut in cuts)
+        strips, objects = [], []
+        for y1, y2 in pairwise(rows):
+            pieces = []
+            for x1, x2 in pairwise(columns):
+                piece, found = self._piece(index, np.array([x2 - x1, y2 - y1]), rng)
+                found[BOX] += (x1, y1, x1, y1)
+                pieces.append(piece)
+                objects.append(found)
+                index = self.sources.draw(rng)
+            strips.append(np.hstack(pieces))
+        return np.vstack(strips), np.vstack(objects)
 
-    def _piece(self, index: int, size: np.ndarray, rng: Generator) -> tuple[np.ndarray, np.ndarray]:
-        if rng.random() < self.sar.PREFER_CLUTTER:
-            index = max(index, *rng.integers(len(self.records), size=3).tolist(), key=self._clutter)
+    def _single(self, index: int, size: np.ndarray, rng: Generator) -> View:
+        """Among mosaics, a crop in one piece goes to a long hull, which their pieces would cut."""
+        if not self.sar.MOSAIC:
+            return self._piece(index, size, rng)
+        choices = (index, *(self.sources.draw(rng) for _ in range(5)))
+        index = max(choices, key=lambda choice: self.sources[choice].lengths.max(initial=0))
+        source = self.sources[index]
+        return self._around(index, source.objects[np.argsort(-source.lengths)[:1]][BOX], size, rng)
+
+    def _piece(self, index: int, size: np.ndarray, rng: Generator) -> View:
+        if (mistakes := self.sources.mistakes_like(index)) and rng.random() < self.sar.ON_MISTAKE:
+            index, spot = mistakes[rng.integers(len(mistakes))]
+            return self._around(index, np.tile(spot, (1, 2)) + np.array([-16, -16, 16, 16]), size, rng)
+        if rng.random() < self.sar.PREFER_CLUTTER and not self.sources[index].rendered:
+            choices = (index, *(self.sources.draw_like(index, rng) for _ in range(3)))
+            index = max(choices, key=lambda choice: self.sources[choice].clutter)
+        ships = self.sources[index].objects[BOX]
+        return self._around(index, ships if rng.random() < self.sar.ON_SHIP else ships[:0], size, rng)
+
+    def _around(self, index: int, boxes: np.ndarray, size: np.ndarray, rng: Generator) -> View:
+        """A piece that shows one of the `boxes`, or any place if there are none."""
+        source = self.sources[index]
         spread = self.sar.SCALE_JITTER * rng.normal(size=3).clip(-2.5, 2.5)
-        unscaled = self.sar.UNSCALED and rng.random() < self.sar.UNSCALED
-        whole = np.array([self.records[index]["width"], self.records[index]["height"]])
-        zoom = self._scale(
-            index, self.input.MIN_SIZE_TEST, self.input.MAX_SIZE_TEST
-        )  # as evaluation will see it
+        unscaled = source.rendered or rng.random() < self.sar.UNSCALED
+        zoom = _scale(source, self.input.MIN_SIZE_TEST, self.input.MAX_SIZE_TEST)  # as evaluation will see it
         linear = self._turn(rng) * zoom * (1 if unscaled else np.exp(spread[0] + spread[1:] / 4))
         extent = np.abs(np.linalg.inv(linear)) @ size  # of the piece, in the source's pixels
-        ships = self._objects(index)
-        if len(ships) and rng.random() < self.sar.ON_SHIP:
-            ship = rng.choice(ships)
-            slack = np.maximum(extent - (ship[2:4] - ship[:2]), extent / 4)
-            centre = (ship[:2] + ship[2:4]) / 2 + slack * rng.uniform(-0.55, 0.55, 2)
+        if len(boxes):
+            box = rng.choice(boxes)
+            slack = np.maximum(extent - (box[2:] - box[:2]), extent / 4)
+            centre = (box[:2] + box[2:]) / 2 + slack * rng.uniform(-0.55, 0.55, 2)
         else:
-            centre = whole * rng.random(2)
-        margin = np.minimum(extent, whole) / 2
-        centre = centre.clip(margin, whole - margin)
-        return self._warp(
-            index, linear, np.rint(centre - extent / 2) + extent / 2 if unscaled else centre, size, rng
-        )
+            centre = source.size * rng.random(2)
+        margin = np.minimum(extent, source.size) / 2
+        centre = centre.clip(margin, source.size - margin)
+        centre = np.rint(centre - extent / 2) + extent / 2 if unscaled else centre
+        return self._finish(index, *self._warp(source, linear, centre, size), rng)
 
-    def _paste(self, image: np.ndarray, objects: np.ndarray, rng: Generator) -> np.ndarray:
+    def _finish(self, index: int, image: np.ndarray, objects: np.ndarray, rng: Generator) -> View:
+        if self.sources[index].rendered:
+            return radar.rougher_or_calmer(image, rng), objects
+        share = image[..., 0].size / self.sar.CROP_SIZE**2 if self.sar.CROP_SIZE else 1
+        own = len(self.sources[index].objects)
+        for _ in range(int(self.sar.PASTED_SHIPS * share + rng.random())):
+            other = self.sources.draw_like(index, rng) if own else self.sources.draw(rng)
+            objects = self._paste(self.sources[other], image, objects, rng)
+        return radar.other_radar(image, objects[BOX], self.sar, rng), objects
+
+    def _paste(self, source: Source, image: np.ndarray, objects: np.ndarray, rng: Generator) -> np.ndarray:
         """Adds a lone ship of open water to `image`, if the place drawn for it is free and dark."""
-        index = int(rng.integers(len(self.records)))
-        ships = self._objects(index)
-        if not len(ships) or self._clutter(index) > _OPEN_WATER:
+        if not len(source.objects) or source.rendered or source.clutter > _OPEN_WATER:
             return objects
-        ship = rng.choice(ships)
+        ship = rng.choice(source.objects)
         corner = np.floor(ship[:2]) - _PASTE_MARGIN
         extent = np.ceil(ship[2:4]) + _PASTE_MARGIN - corner
         turn = self._turn(rng)
@@ -121,14 +128,16 @@ class SarMapper:
             return objects
         x, y = place = rng.integers(room)
         water = image[y : y + size[1], x : x + size[0]]
-        taken = ((objects[:, :2] < place + size) & (objects[:, 2:4] > place)).all(1).any()
+        hull = place + _PASTE_MARGIN - 1, place + size - _PASTE_MARGIN + 1
+        taken = ((objects[:, :2] < hull[1]) & (objects[:, 2:4] > hull[0])).all(1).any()
         if taken or water.mean() > _DARK:
             return objects
-        patch, found = self._warp(index, turn, corner + extent / 2, size, rng)
+        patch, found = self._warp(source, turn, corner + extent / 2, size)
         if patch[[0, -1]].mean() > 2 * _DARK:  # little of the ship would stand above so bright a sea
             return objects
         water[:] = radar.add_echo(water, patch, _PASTE_MARGIN)
-        return np.vstack([objects, found + np.array([x, y, x, y, 0])])
+        found[BOX] += (x, y, x, y)
+        return np.vstack([objects, found])
 
     def _turn(self, rng: Generator) -> np.ndarray:
         if self.sar.DIHEDRAL:
@@ -136,69 +145,35 @@ class SarMapper:
         axes = np.array([name == self.input.RANDOM_FLIP for name in ("horizontal", "vertical")])
         return np.diag(np.where(axes & (rng.random() < 0.5), -1.0, 1.0))
 
-    def _warp(
-        self, index: int, linear: np.ndarray, centre: np.ndarray, size: np.ndarray, rng: Generator
-    ) -> tuple[np.ndarray, np.ndarray]:
-        """The view of `size` pixels around `centre`, and the objects in it as x1, y1, x2, y2, class."""
+    def _warp(self, source: Source, linear: np.ndarray, centre: np.ndarray, size: np.ndarray) -> View:
+        """The view of `size` pixels around `centre`."""
         shift = size / 2 - linear @ centre
         # Boxes count from a pixel's corner, and OpenCV from its centre.
         matrix = np.column_stack([linear, shift + linear.sum(1) / 2 - 0.5])
-        zoomed_in = np.abs(np.linalg.det(linear)) > 1.01
+        stretch = np.abs(np.linalg.det(linear))
         edge = cv2.BORDER_CONSTANT if self.sar.CROP_SIZE else cv2.BORDER_REPLICATE
-        flags = cv2.INTER_CUBIC if zoomed_in and self.sar.CROP_SIZE else cv2.INTER_LINEAR
-        image = np.atleast_3d(cv2.warpAffine(self._image(index), matrix, size.tolist(), None, flags, edge))
+        flags = cv2.INTER_CUBIC if stretch > 1.01 and self.sar.CROP_SIZE else cv2.INTER_LINEAR
+        image = np.atleast_3d(cv2.warpAffine(source.image, matrix, size.tolist(), None, flags, edge))
 
-        objects = self._objects(index)
-        full = np.sort(objects[:, :4].reshape(-1, 2, 2) @ linear.T + shift, axis=1)
+        objects = source.objects.copy()
+        full = np.sort(objects[BOX].reshape(-1, 2, 2) @ linear.T + shift, axis=1)
         seen = full.clip(0, size)
-        keep = np.diff(seen, axis=1).prod((1, 2)) > _MIN_VISIBLE * np.diff(full, axis=1).prod((1, 2))
-        objects = np.column_stack([seen.reshape(-1, 4), objects[:, 4]])[keep]
-        return self._other_radar(image, objects[:, :4], rng), objects
+        visible = np.diff(seen, axis=1).prod((1, 2)) / np.diff(full, axis=1).prod((1, 2)).clip(1e-9)
+        objects[BOX], objects[AXIS] = seen.reshape(-1, 4), objects[AXIS] @ linear.T
+        objects[WIDTH] *= stretch * np.hypot(*source.objects[AXIS].T) / np.hypot(*objects[AXIS].T)
+        objects[WIDTH][visible < _WHOLE] = np.nan
+        return image, objects[visible > _MIN_VISIBLE]
 
-    def _other_radar(self, image: np.ndarray, boxes: np.ndarray, rng: Generator) -> np.ndarray:
-        amplitude = image.astype(np.float32)
-        if rng.random() < self.sar.SIDE_LOBES:
-            amplitude = radar.side_lobes(amplitude, boxes, self.sar.SIDE_LOBE_REACH, rng)
-        for share, change in (
-            (self.sar.BLUR, radar.blur),
-            (self.sar.SPECKLE, radar.speckle),
-            (self.sar.GAIN, radar.gain),
-        ):
-            if rng.random() < share:
-                amplitude = np.atleast_3d(change(amplitude, rng))
-        return np.rint(amplitude.clip(0, 255)).astype(np.uint8)
 
-    def _read(self, index: int) -> tuple[np.ndarray, np.ndarray | None]:
-        if index not in self.cache:
-            if not self.keeps_all:
-                self.cache.clear()
-            self.cache[index] = read_record(self.records[index], self.input)
-        return self.cache[index]
+def _scale(source: Source, short: int, long: int) -> np.ndarray:
+    """Along x and y: by the size of a scene's pixels on the ground, or to a picture's `short` side."""
+    fit = min(short / source.size.min(), long / source.size.max()) if short else 1.0
+    return np.full(2, fit) if source.zoom is None else source.zoom
 
-    def _image(self, index: int) -> np.ndarray:
-        return self._read(index)[0]
 
-    def _scale(self, index: int, short: int, long: int) -> np.ndarray:
-        """Along x and y: by the size of a scene's pixels on the ground, or to a picture's `short` side."""
-        image, zoom = self._read(index)
-        fit = min(short / min(image.shape[:2]), long / max(image.shape[:2])) if short else 1.0
-        return np.full(2, fit) if zoom is None else zoom
-
-    def _objects(self, index: int) -> np.ndarray:
-        labelled = [
-            [*a["bbox"], a["category_id"]] for a in self.records[index]["annotations"] if not a["iscrowd"]
-        ]
-        objects = np.array(labelled, float).reshape(-1, 5)
-        objects[:, :2] += self.sar.LABEL_OFFSET
-        objects[:, 2:4] += objects[:, :2]
-        return objects
-
-    def _clutter(self, index: int) -> float:
-        """How uneven an image is outside its ships: low on open sea, high in a harbour."""
-        if index not in self.clutter:
-            image = self._image(index).copy()
-            sea = np.median(image)
-            for x1, y1, x2, y2 in self._objects(index)[:, :4].astype(int).clip(0):
-                image[y1:y2, x1:x2] = sea
-            self.clutter[index] = float(cv2.blur(image, (9, 9)).std())
-        return self.clutter[index]
+def _example(image: np.ndarray, objects: np.ndarray) -> dict[str, Any]:
+    instances = Instances(image.shape[:2])
+    instances.gt_boxes = Boxes(torch.from_numpy(objects[BOX] - np.tile(objects[OFFSET], 2)))
+    instances.gt_classes = torch.from_numpy(objects[CLASS]).long()
+    instances.gt_hulls = torch.from_numpy(np.column_stack([objects[AXIS], objects[WIDTH]])).float()
+    return {"image": torch.from_numpy(image).permute(2, 0, 1), "instances": instances}

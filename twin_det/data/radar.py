@@ -1,8 +1,59 @@
-"""Augmentations that imitate other radars. Each takes and returns a float32 amplitude image, 0 to 255."""
+"""Augmentations that imitate other radars, on amplitude images from 0 to 255."""
 
 import cv2
 import numpy as np
+from detectron2.config import CfgNode
 from numpy.random import Generator
+
+from ..rasters.greys import SEA_GREY, widened
+from ..rasters.pictures import calibrate_picture
+
+
+def other_radar(image: np.ndarray, boxes: np.ndarray, shares: CfgNode, rng: Generator) -> np.ndarray:
+    """A uint8 image after the changes that `INPUT.SAR` gives the shares of."""
+    amplitude = image.astype(np.float32)
+    if rng.random() < shares.SIDE_LOBES:
+        amplitude = side_lobes(amplitude, boxes, shares.SIDE_LOBE_REACH, rng)
+    for share, change in (
+        (shares.BLUR, blur),
+        (shares.SPECKLE, speckle),
+        (shares.GAIN, gain),
+        (shares.STRETCH, stretch),
+        (shares.AS_RASTER, as_raster),
+    ):
+        if rng.random() < share:
+            amplitude = np.atleast_3d(change(amplitude, rng))
+    return _bytes(amplitude)
+
+
+def _bytes(image: np.ndarray) -> np.ndarray:
+    return np.rint(image.clip(0, 255)).astype(np.uint8)
+
+
+def rougher_or_calmer(image: np.ndarray, rng: Generator) -> np.ndarray:
+    """A uint8 image whose sea is up to 4 dB off the usual grey, as it may be in a part of a scene."""
+    greys = np.arange(256) + np.interp(np.arange(256), (0, 70, 255), (0, 70, 0)) * (
+        10 ** (rng.triangular(-4, 0, 4) / 20) - 1
+    )
+    return np.atleast_3d(cv2.LUT(image, _bytes(greys)))
+
+
+def stretch(image: np.ndarray, rng: Generator) -> np.ndarray:
+    """Stretched for the eye until the speckle is clipped, and then calibrated as detection does it."""
+    known = image[::2, ::2][image[::2, ::2] > 0]
+    low, high = np.percentile(known, (2, rng.uniform(95, 99.5))) if known.size else (0, 255)
+    shown = _bytes((image - low) * (255 / max(high - low, 16)))
+    grey = calibrate_picture(shown if shown.shape[2] > 1 else shown[..., 0])
+    return np.broadcast_to(np.atleast_3d(grey), image.shape).astype(np.float32)
+
+
+def as_raster(image: np.ndarray, rng: Generator) -> np.ndarray:
+    """On a raster's wide range. What the picture clipped is taken to be up to 20 dB brighter."""
+    known = image[::2, ::2][image[::2, ::2] > 0]
+    sea = max(float(np.percentile(known, 35)), 6) if known.size else SEA_GREY
+    clipped = cv2.GaussianBlur((image > 240).astype(np.float32), (0, 0), 1).reshape(image.shape) ** 2
+    brighter = 1 + clipped * rng.uniform(0, 9) * rng.random(image.shape, np.float32)
+    return widened(image * brighter * float(np.clip(SEA_GREY / sea, 0.7, 4) * np.exp(rng.normal(0, 0.15))))
 
 
 def gain(image: np.ndarray, rng: Generator) -> np.ndarray:

@@ -16,7 +16,7 @@ from detectron2.utils import comm
 from torch import nn
 
 from ..data.datasets import load_dataset, with_classes
-from ..data.mapper import read_record
+from ..data.sources import read_record
 from ..files.labels.records import Record
 from ..files.outputs import write_text
 from ..rasters.scenes import resampled

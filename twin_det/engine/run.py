@@ -17,8 +17,8 @@ from detectron2.utils import comm
 from ..config import load_config
 from ..data.datasets import load_training_set
 from ..data.loader import calibration_images
+from ..data.mining import with_mistakes
 from ..deploy import add_int8_graph
-from ..files.config import merge_stored
 from ..files.errors import InputError, blame
 from ..files.labels.records import Record
 from ..files.outputs import check_outputs, write_text
@@ -29,6 +29,7 @@ from ..runtime.training import advice_on_divergence, refuse_earlier_run
 from ..runtime.weights import read_config
 from ..weights import KIND
 from .evaluation import evaluate, evaluation_records
+from .layouts import is_ours, keep_layout, set_new_layout
 from .schedule import set_schedule
 from .trainer import Trainer
 
@@ -55,13 +56,15 @@ def _train(cfg: CfgNode, args: Namespace) -> dict[str, Any]:
         refuse_earlier_run(Path(cfg.OUTPUT_DIR))
     if last := _last_checkpoint(cfg):
         stored = read_config(last, KIND)
-        _keep_layout(cfg, stored)
+        keep_layout(cfg, stored)
         if (optimizer := stored["SOLVER"]["OPTIMIZER"]).lower() != cfg.SOLVER.OPTIMIZER.lower():
             raise InputError(
                 f"{last}: was trained with {optimizer}; to change SOLVER.OPTIMIZER, start a new run with "
                 "this file as MODEL.WEIGHTS"
             )
     labels = load_training_set(cfg.DATASETS.TRAIN)
+    if not last:
+        set_new_layout(cfg, labels.records)
     _set_classes(cfg, labels.classes)
     set_schedule(cfg, len(labels.records))
     if cfg.SEED < 0:
@@ -72,8 +75,12 @@ def _train(cfg: CfgNode, args: Namespace) -> dict[str, Any]:
     _check_test_sets(cfg, labels.records)
     _setup(cfg, args)
 
+    records = labels.records
+    if cfg.INPUT.SAR.ON_MISTAKE and is_ours(cfg.MODEL.WEIGHTS):
+        logger.info(f"Looking for the mistakes of {cfg.MODEL.WEIGHTS}")
+        records = with_mistakes(records, cfg.MODEL.WEIGHTS)
     with blame(args.config_file, "cannot build this model", KeyError, AssertionError):
-        trainer = Trainer(cfg, labels.records)
+        trainer = Trainer(cfg, records)
     trainer.resume_or_load(args.resume)
     with advice_on_divergence(trainer):
         trainer.train()
@@ -91,10 +98,10 @@ def _evaluate_only(cfg: CfgNode, args: Namespace) -> dict[str, Any]:
         weights = _last_checkpoint(cfg)
         if not weights:
             raise InputError(f"{cfg.OUTPUT_DIR}: holds no checkpoint; train first, or add MODEL.WEIGHTS FILE")
-    if Path(weights).suffix.lower() == ".safetensors":
+    if is_ours(weights):
         stored = read_config(weights, KIND)
         _set_classes(cfg, stored["MODEL"]["CLASS_NAMES"])
-        _keep_layout(cfg, stored)
+        keep_layout(cfg, stored)
     if both := [name for name in cfg.DATASETS.TEST if name in cfg.DATASETS.TRAIN]:
         _check_test_sets(cfg, load_training_set(both).records)
     _setup(cfg, args)
@@ -111,14 +118,6 @@ def _last_checkpoint(cfg: CfgNode) -> Path | None:
 
 def _set_classes(cfg: CfgNode, classes: list[str]) -> None:
     cfg.MODEL.CLASS_NAMES, cfg.MODEL.RETINANET.NUM_CLASSES = classes, len(classes)
-
-
-def _keep_layout(cfg: CfgNode, stored: dict[str, Any]) -> None:
-    """Weights mean nothing under other anchors or without their norms, whatever the config says today."""
-    model = stored["MODEL"]
-    merge_stored(
-        cfg.MODEL, {"ANCHOR_GENERATOR": model["ANCHOR_GENERATOR"], "FPN": {"NORM": model["FPN"]["NORM"]}}
-    )
 
 
 def _check_test_sets(cfg: CfgNode, training: list[Record]) -> None:

@@ -82,6 +82,10 @@ class Trainer(DefaultTrainer):
 
     def run_step(self) -> None:
         self._trainer.iter = self.iter
+        if 0 <= self.cfg.SOLVER.FIXED_NORMS_FROM <= self.iter:
+            for module in self.live.modules():
+                if isinstance(module, nn.BatchNorm2d):
+                    module.eval()
         start = time.perf_counter()
         batch = next(self._trainer._data_loader_iter)
         data_time = time.perf_counter() - start

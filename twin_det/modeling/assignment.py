@@ -26,18 +26,20 @@ class Targets:
 def assign_aligned(
     anchors: Tensor, scores: Tensor, boxes: Tensor, truth: Instances, top_k: int
 ) -> tuple[Tensor, Tensor, Tensor]:
-    """For each anchor of one image: its class, its box and its score target.
+    """For each anchor of one image: its class, its box and hull (NaN if unknown), and its score target.
 
     A ship is learned by the anchors that already predict it best (Feng et al. 2021, TOOD).
     `scores` (anchors, classes) and `boxes` (anchors, 4) are the current predictions. The background's class
     is the number of classes, and its score target is 0.
     """
     labels = torch.full((len(anchors),), scores.shape[1], device=anchors.device)
-    matched, quality = torch.zeros_like(anchors), torch.zeros_like(anchors[:, 0])
+    ships = truth.gt_boxes.tensor
+    hulls = truth.gt_hulls if truth.has("gt_hulls") else ships.new_full((len(ships), 3), torch.nan)
+    shapes = torch.cat([ships, hulls], 1)
+    matched, quality = anchors.new_zeros(len(anchors), shapes.shape[1]), torch.zeros_like(anchors[:, 0])
     if not len(truth):
         return labels, matched, quality
 
-    ships = truth.gt_boxes.tensor
     # A ship narrower than the finest anchors' spacing must still cover some of their centres.
     least_reach = (anchors[:, 2] - anchors[:, 0]).min() / 4
     reach = ((ships[:, 2:] - ships[:, :2]) / 2).clamp(min=least_reach)
@@ -62,5 +64,5 @@ def assign_aligned(
 
     positive = chosen.any(0)
     where, owner = near[positive], owner[positive]
-    labels[where], matched[where], quality[where] = truth.gt_classes[owner], ships[owner], target[positive]
+    labels[where], matched[where], quality[where] = truth.gt_classes[owner], shapes[owner], target[positive]
     return labels, matched, quality

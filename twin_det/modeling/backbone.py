@@ -2,7 +2,8 @@
 
 from detectron2.config import CfgNode
 from detectron2.layers import Conv2d, ShapeSpec, get_norm
-from detectron2.modeling import BACKBONE_REGISTRY, FPN, build_resnet_backbone
+from detectron2.modeling import BACKBONE_REGISTRY, FPN, ResNet, build_resnet_backbone
+from detectron2.modeling.backbone.resnet import BasicBlock
 from torch import Tensor, nn
 
 
@@ -22,11 +23,28 @@ class _CoarserLevel(nn.Module):
         return [self.conv(features)]
 
 
+def _with_context(resnet: ResNet, channels: int, norm: str) -> ResNet:
+    shapes = resnet.output_shape()
+    first = BasicBlock(list(shapes.values())[-1].channels, channels, stride=2, norm=norm)
+    name = f"res{len(resnet.stages) + 2}"
+    stages = [*map(list, resnet.stages), [first, BasicBlock(channels, channels, norm=norm)]]
+    longer = ResNet(resnet.stem, stages, out_features=[*shapes, name])
+    longer.own_stage = name  # for which ImageNet has no weights
+    return longer
+
+
 @BACKBONE_REGISTRY.register()
 def build_lite_resnet_fpn_backbone(cfg: CfgNode, input_shape: ShapeSpec) -> FPN:
     """A pyramid over `MODEL.FPN.IN_FEATURES`, plus one level above the last of them."""
     fpn = cfg.MODEL.FPN
     resnet = build_resnet_backbone(cfg, input_shape)
+    if fpn.CONTEXT_CHANNELS:
+        resnet = _with_context(resnet, fpn.CONTEXT_CHANNELS, cfg.MODEL.RESNETS.NORM)
+        levels = [*fpn.IN_FEATURES, resnet.own_stage]
+        pyramid = FPN(resnet, levels, fpn.OUT_CHANNELS, norm=fpn.NORM)
+        if fpn.NORM:  # so that finer levels which are trained already start much as they were
+            nn.init.constant_(pyramid.lateral_convs[0].norm.weight, 0.1)
+        return pyramid
     last = fpn.IN_FEATURES[-1]
     top = _CoarserLevel(last, resnet.output_shape()[last].channels, fpn.OUT_CHANNELS, fpn.NORM)
     return FPN(resnet, fpn.IN_FEATURES, fpn.OUT_CHANNELS, norm=fpn.NORM, top_block=top)

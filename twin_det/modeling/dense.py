@@ -4,7 +4,8 @@ import torch
 from detectron2.modeling import RetinaNet
 from torch import Tensor, nn
 
-from .fusion import fuse_if_faster
+from .fusion import for_inference
+from .hulls import HULL_OFFSETS, decode_hulls
 from .layout import per_anchor
 from .retinanet import TwinRetinaNet
 
@@ -13,26 +14,31 @@ class DenseDetector(nn.Module):
     """From uint8 images (images, channels, rows, columns) to every anchor's scores and box, before NMS.
 
     Rows and columns must be multiples of 32. Scores are (images, anchors, classes), and boxes are
-    (images, anchors, 4) as x1, y1, x2, y2. With `branches`, a twin's boxes go on with each branch's own.
+    (images, anchors, 4) as x1, y1, x2, y2. With `branches`, a twin's boxes go on with each branch's own,
+    and then, if it learns hulls, with the four numbers of `decode_hulls`.
     """
 
     def __init__(self, model: RetinaNet, branches: bool = False) -> None:
         super().__init__()
-        self.model, self.head = model, fuse_if_faster(model.head)
+        self.model, self.head = model, for_inference(model.head)
+        self.hulls = branches and getattr(model.head, "hulls", False)
         self.branches = branches and isinstance(model, TwinRetinaNet) and len(model.head.branches) == 2
 
     def forward(self, images: Tensor) -> tuple[Tensor, Tensor]:
         model = self.model
         pyramid = model.backbone((images.float() - model.pixel_mean) / model.pixel_std)
         features = [pyramid[name] for name in model.head_in_features]
-        logits, deltas = predictions = self.head(features)
-        if isinstance(model, TwinRetinaNet):
-            scores, deltas = model.merge_branches(predictions)
-        else:
-            scores, deltas = per_anchor(logits, model.num_classes).float().sigmoid(), per_anchor(deltas, 4)
+        logits, deltas = self.head(features)
         anchors = torch.cat([level.tensor for level in model.anchor_generator(features)])
-        if self.branches:
-            deltas = torch.cat([deltas, *predictions[1].float().unbind()], -1)
-        anchors = anchors.repeat(images.shape[0], 3 if self.branches else 1).reshape(-1, 4)
-        boxes = model.box2box_transform.apply_deltas(deltas.reshape(-1, 4), anchors)
-        return scores, boxes.reshape(images.shape[0], -1, 12 if self.branches else 4)
+        anchors, hulls = anchors.repeat(images.shape[0], 1), []
+        if isinstance(model, TwinRetinaNet):
+            scores, merged = model.merge_branches((logits, deltas))
+            each = [merged, *deltas.float().unbind()] if self.branches else [merged]
+            if self.hulls:
+                hulls = [decode_hulls(merged[..., 4:].reshape(-1, HULL_OFFSETS), anchors)]
+        else:
+            scores, each = per_anchor(logits, model.num_classes).float().sigmoid(), [per_anchor(deltas, 4)]
+        deltas = torch.cat([offsets[..., :4] for offsets in each], -1).reshape(-1, 4)
+        boxes = model.box2box_transform.apply_deltas(deltas, anchors.repeat(1, len(each)).reshape(-1, 4))
+        boxes = torch.cat([boxes.reshape(-1, 4 * len(each)), *hulls], 1)
+        return scores, boxes.reshape(images.shape[0], -1, 4 * len(each) + HULL_OFFSETS * len(hulls))

@@ -13,7 +13,10 @@ _FREE_CHANNELS = 16
 
 
 class FusedTwinHead(nn.Module):
-    """Computes what `head` does with a quarter of the convolution calls, which small windows notice."""
+    """The `logits` and `offsets` of `head` in a quarter of the convolution calls, which small windows notice.
+
+    Both branches are given the mean of their hulls' offsets, which leaves the output 16 channels or fewer.
+    """
 
     @torch.no_grad()
     def __init__(self, head: TwinHead) -> None:
@@ -24,25 +27,44 @@ class FusedTwinHead(nn.Module):
         self.layers = nn.Sequential()
         for depth, convs in enumerate(zip(*(tower[::2] for tower in towers), strict=True)):
             weight = torch.cat([conv.weight for conv in convs])
-            self.layers.extend([_convolution(weight, convs, groups=len(towers) if depth else 1), nn.ReLU()])
+            self.layers.extend(
+                [_convolution(weight, _biases(convs), groups=len(towers) if depth else 1), nn.ReLU()]
+            )
         diagonal = torch.block_diag(*(conv.weight.flatten(1) for conv in outputs))
-        self.layers.append(_convolution(diagonal.reshape(sum(self.sizes), -1, 3, 3), outputs, groups=1))
+        weight, bias = diagonal.reshape(sum(self.sizes), -1, 3, 3), _biases(outputs)
+        if head.hulls:
+            hulls = [branch.hull_pred for branch in head.branches]
+            from_boxes = torch.cat([conv.weight for conv in hulls], 1) / 2
+            weight = torch.cat([weight, torch.cat([torch.zeros_like(from_boxes), from_boxes], 1)])
+            bias = torch.cat([bias, (hulls[0].bias + hulls[1].bias) / 2])
+            self.sizes.append(hulls[0].out_channels)
+        self.layers.append(_convolution(weight, bias, groups=1))
 
     def forward(self, features: list[Tensor]) -> tuple[Tensor, Tensor]:
         towers = list(zip(*(self.layers(level).split(self.sizes, 1) for level in features), strict=True))
+        first, second, *hulls = (per_anchor(list(levels), 4) for levels in towers[2:])
         return (
             torch.stack([per_anchor(list(levels), self.num_classes) for levels in towers[:2]]),
-            torch.stack([per_anchor(list(levels), 4) for levels in towers[2:]]),
+            torch.stack([torch.cat([boxes, *hulls], -1) for boxes in (first, second)]),
         )
 
 
-def fuse_if_faster(head: nn.Module) -> nn.Module:
-    """Wide heads are bound by their arithmetic, which fusing does not reduce, and stay as they are."""
-    if not isinstance(head, TwinHead) or len(head.branches) != 2:
+class _WholeHead(nn.Module):
+    def __init__(self, head: TwinHead) -> None:
+        super().__init__()
+        self.head = head
+
+    def forward(self, features: list[Tensor]) -> tuple[Tensor, Tensor]:
+        return self.head.logits(features), self.head.offsets(features)
+
+
+def for_inference(head: nn.Module) -> nn.Module:
+    """Wide heads are bound by their arithmetic, which fusing does not reduce, and are not fused."""
+    if not isinstance(head, TwinHead):
         return head
-    plain = all(map(is_plain, _towers(head)))
+    plain = len(head.branches) == 2 and all(map(is_plain, _towers(head)))
     narrow = sum(conv.out_channels for conv in _outputs(head)) <= _FREE_CHANNELS
-    return FusedTwinHead(head) if plain and narrow else head
+    return FusedTwinHead(head) if plain and narrow else _WholeHead(head)
 
 
 def _towers(head: TwinHead) -> list[nn.Sequential]:
@@ -53,9 +75,11 @@ def _outputs(head: TwinHead) -> list[nn.Conv2d]:
     return [getattr(branch, name) for name in ("cls_score", "bbox_pred") for branch in head.branches]
 
 
-def _convolution(weight: Tensor, parts: Sequence[nn.Module], groups: int) -> nn.Conv2d:
+def _biases(convs: Sequence[nn.Module]) -> Tensor:
+    return torch.cat([conv.get_parameter("bias") for conv in convs])
+
+
+def _convolution(weight: Tensor, bias: Tensor, groups: int) -> nn.Conv2d:
     conv = nn.Conv2d(weight.shape[1] * groups, len(weight), 3, padding=1, groups=groups)
-    conv.load_state_dict(
-        {"weight": weight, "bias": torch.cat([part.get_parameter("bias") for part in parts])}
-    )
+    conv.load_state_dict({"weight": weight, "bias": bias})
     return conv

@@ -10,6 +10,7 @@ from detectron2.modeling.meta_arch.retinanet import RetinaNetHead
 from torch import Tensor, nn
 
 from ..files.errors import InputError
+from .hulls import HULL_OFFSETS
 from .layout import per_anchor
 from .sparse import towers_at
 
@@ -32,6 +33,7 @@ class TwinHead(nn.Module):
         num_anchors: int,
         branches: int = 2,
         tower_init: str = "normal",
+        hulls: bool = False,
         **options: Any,
     ) -> None:
         """Takes the arguments of Detectron2's `RetinaNetHead`: also `conv_dims`, `norm` and `prior_prob`."""
@@ -47,11 +49,17 @@ class TwinHead(nn.Module):
         )
         for branch in self.branches:
             initialise_towers(branch, tower_init)
+            if hulls:
+                branch.hull_pred = nn.Conv2d(
+                    branch.bbox_pred.in_channels, num_anchors * HULL_OFFSETS, 3, 1, 1
+                )
+                nn.init.normal_(branch.hull_pred.weight, std=0.01)
+        self.hulls = hulls
 
     @classmethod
     def from_config(cls, cfg: CfgNode, input_shape: list[ShapeSpec]) -> dict[str, Any]:
         own = {"branches": cfg.MODEL.TWIN.BRANCHES, "tower_init": cfg.MODEL.RETINANET.TOWER_INIT}
-        return dict(RetinaNetHead.from_config(cfg, input_shape), **own)
+        return dict(RetinaNetHead.from_config(cfg, input_shape), **own, hulls=cfg.MODEL.TWIN.HULL_WEIGHT > 0)
 
     def forward(self, features: list[Tensor]) -> tuple[Tensor, Tensor]:
         """Logits (2, images, anchors, classes) and box offsets (2, images, anchors, 4).
@@ -77,6 +85,20 @@ class TwinHead(nn.Module):
         outputs = []
         for branch in self.branches:
             outputs.append(per_anchor([branch.bbox_pred(branch.bbox_subnet(level)) for level in features], 4))
+        return torch.stack(outputs)
+
+    def offsets(self, features: list[Tensor]) -> Tensor:
+        """`deltas`, followed along the last axis by the hull's offsets if this head learns them."""
+        if not self.hulls:
+            return self.deltas(features)
+        outputs = []
+        for branch in self.branches:
+            # As one convolution, which costs no more than either.
+            layers = branch.bbox_pred, branch.hull_pred
+            weight = torch.cat([layer.weight.unflatten(0, (-1, 4)) for layer in layers], 1).flatten(0, 1)
+            bias = torch.cat([layer.bias.unflatten(0, (-1, 4)) for layer in layers], 1).flatten()
+            levels = [F.conv2d(branch.bbox_subnet(level), weight, bias, padding=1) for level in features]
+            outputs.append(per_anchor(levels, 4 + HULL_OFFSETS))
         return torch.stack(outputs)
 
     def deltas_at(self, features: list[Tensor], chosen: Tensor) -> Tensor:

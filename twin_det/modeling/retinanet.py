@@ -16,6 +16,7 @@ from torchvision.ops import generalized_box_iou_loss, nms
 from ..files.errors import InputError
 from .assignment import Targets, assign_aligned
 from .head import TwinHead, choose_branch
+from .hulls import encode_hulls, hull_loss
 from .losses import COSINES, DISTANCES, cml_loss, quality_focal_loss, rrc_loss
 from .voting import vote
 
@@ -34,6 +35,7 @@ class TwinRetinaNet(RetinaNet):
         boxes_from: str = "mean",
         cls_weight: float = 1.0,
         box_weight: float = 1.0,
+        hull_weight: float = 0.0,
         assignment: str = "iou",
         top_k: int = 10,
         rrc_weight: float = 1.0,
@@ -59,6 +61,9 @@ class TwinRetinaNet(RetinaNet):
         self.cml_distance = _one_of("CML.DISTANCE", cml_distance, DISTANCES)
         self.box_loss = _one_of("BBOX_REG_LOSS_TYPE", self.box_reg_loss_type, ("smooth_l1", "giou"))
         self.cls_weight, self.box_weight, self.top_k = cls_weight, box_weight, top_k
+        if hull_weight and self.assignment != "aligned":
+            raise InputError("HULL_WEIGHT needs ASSIGNMENT aligned")
+        self.hull_weight = hull_weight
         self.rrc_weight, self.rrc_eps, self.rrc_start = rrc_weight, rrc_eps, rrc_start
         self.cml_weight, self.cml_margin = cml_weight, cml_margin
         self.vote_overlap, self.like_detect = float(vote_overlap), like_detect
@@ -74,6 +79,7 @@ class TwinRetinaNet(RetinaNet):
             "boxes_from": twin.BOXES_FROM,
             "cls_weight": twin.CLS_WEIGHT,
             "box_weight": twin.BOX_WEIGHT,
+            "hull_weight": twin.HULL_WEIGHT,
             "assignment": twin.ASSIGNMENT,
             "top_k": twin.TOP_K,
             "rrc_weight": twin.RRC.WEIGHT,
@@ -105,23 +111,26 @@ class TwinRetinaNet(RetinaNet):
         truth = [example["instances"].to(self.device) for example in batched_inputs]
         anchors = Boxes.cat(self.anchor_generator(features)).tensor
         logits = self.head.logits(features)
-        everywhere = self.head.deltas(features).float() if self.assignment == "aligned" else None
+        everywhere = self.head.offsets(features).float() if self.assignment == "aligned" else None
         with torch.autocast(logits.device.type, enabled=False):
-            labels, boxes, quality = self._assign(anchors, logits, everywhere, truth)
+            labels, shapes, quality = self._assign(anchors, logits, everywhere, truth)
         counted, positive = labels >= 0, (labels >= 0) & (labels < self.num_classes)
         deltas = self.head.deltas_at(features, positive) if everywhere is None else everywhere[:, positive]
         with torch.autocast(logits.device.type, enabled=False):
             image, anchor = positive.nonzero().T
+            boxes, hulls = shapes[positive].tensor_split([4], 1)
             targets = Targets(
                 scores=F.one_hot(labels[counted], self.num_classes + 1)[:, :-1] * quality[counted][:, None],
                 positive=positive[counted],
                 images=image,
                 anchors=anchors[anchor],
-                boxes=boxes[positive],
-                offsets=self.box2box_transform.get_deltas(anchors[anchor], boxes[positive]),
+                boxes=boxes,
+                offsets=self.box2box_transform.get_deltas(anchors[anchor], boxes),
                 weights=quality[positive],
             )
-            losses = self._losses(logits[:, counted], deltas.float(), targets)
+            losses = self._losses(logits[:, counted], deltas[..., :4].float(), targets)
+            if self.hull_weight:
+                losses |= self._hull_losses(deltas[..., 4:], hulls, targets)
         get_event_storage().put_scalar("num_pos_anchors", len(image) / len(labels))
         # Counted over the whole batch, so that the number of processes does not change the gradient.
         positives = targets.weights.sum()
@@ -148,7 +157,7 @@ class TwinRetinaNet(RetinaNet):
                 anchors, scores, self.box2box_transform.apply_deltas(offsets, anchors), truth, self.top_k
             )
             for scores, offsets, truth in zip(
-                logits.sigmoid().mean(0), deltas.mean(0), gt_instances, strict=True
+                logits.sigmoid().mean(0), deltas[..., :4].mean(0), gt_instances, strict=True
             )
         ]
         return tuple(map(torch.stack, zip(*per_image, strict=True)))
@@ -163,12 +172,21 @@ class TwinRetinaNet(RetinaNet):
             first, second = logits.sigmoid()
             cml = cml_loss(first, second, targets.scores, self.cml_distance, self.cml_margin)
             losses["loss_cml"] = self.cml_weight * cml
-        if self.rrc_weight and len(deltas) == 2 and get_event_storage().iter >= self.rrc_start:
-            rrc = rrc_loss(
-                deltas[0], deltas[1], targets.offsets, self.rrc_distance, self.rrc_eps, self.rrc_cosine
-            )
-            losses["loss_rrc"] = self.rrc_weight * rrc
-        return losses
+        return losses | self._rrc("loss_rrc", deltas, targets.offsets, self.rrc_cosine)
+
+    def _hull_losses(self, offsets: Tensor, hulls: Tensor, targets: Targets) -> dict[str, Tensor]:
+        known = hulls.isfinite().all(1)
+        offsets, target = offsets[:, known], encode_hulls(hulls[known], targets.anchors[known])
+        return {
+            f"loss_hull_{number}": self.hull_weight * hull_loss(branch, target) @ targets.weights[known]
+            for number, branch in enumerate(offsets, 1)
+        } | self._rrc("loss_hull_rrc", offsets, target, "box")
+
+    def _rrc(self, name: str, offsets: Tensor, target: Tensor, cosine: str) -> dict[str, Tensor]:
+        if not (self.rrc_weight and len(offsets) == 2 and get_event_storage().iter >= self.rrc_start):
+            return {}
+        loss = rrc_loss(offsets[0], offsets[1], target, self.rrc_distance, self.rrc_eps, cosine)
+        return {name: self.rrc_weight * loss}
 
     def _branch_losses(self, logits: Tensor, deltas: Tensor, targets: Targets) -> tuple[Tensor, Tensor]:
         """One branch's classification loss for each counted anchor, and box loss for each positive one."""

@@ -14,7 +14,7 @@ from PIL import Image, PngImagePlugin
 from ..detections import Detections, Ship
 from ..files.outputs import atomic_output
 from ..rasters.products import Source, files_of
-from ..rasters.scenes import open_scene
+from ..rasters.scenes import Greys, open_scene
 
 _SOFTWARE = "twin-det"  # in a drawing's tags, by which it is known again
 _MAX_SIDE = 4096
@@ -37,7 +37,7 @@ def render(
     step = -(-max(result.width, result.height) // max_side)
     windows = [chip_window(ship, result.width, result.height) for ship in ships]
     parts, chips = [], {}
-    with open_scene(source, calibrate_pictures=False) as scene:
+    with open_scene(source, Greys()) as scene:
         for top in range(0, scene.height, block := step * -(-1024 // step)):
             rows = scene.rows(top, min(top + block + _MAX_CHIP, scene.height))
             size = -(-scene.width // step), -(-len(rows[:block]) // step)

@@ -1,4 +1,4 @@
-"""One layer of a GeoPackage, which may hold a user's other layers."""
+"""Ships as layers of a GeoPackage, which may hold a user's other layers."""
 
 import sqlite3
 import tempfile
@@ -11,13 +11,17 @@ from ..files.errors import blame
 from ..files.outputs import atomic_output
 
 
-def write_points(path: Path, layer: str, columns: dict[str, np.ndarray]) -> None:
-    """Make or replace `layer`, with a point at each row's lon and lat."""
+def write_ships(path: Path, columns: dict[str, np.ndarray]) -> None:
+    """Make or replace the layers `ships` and `ship_hulls`: the same rows, as points and as outlines."""
     import pyogrio
     import shapely
 
-    points = shapely.to_wkb(shapely.points(columns["lon"], columns["lat"]))
-    points[np.isnan(columns["lon"])] = None
+    from ..geography.locating import hull_outlines
+
+    placed = ~np.isnan(columns["lon"])
+    points, hulls = np.full((2, len(placed)), None)
+    points[placed] = shapely.points(columns["lon"][placed], columns["lat"][placed])
+    hulls[placed] = hull_outlines({name: values[placed] for name, values in columns.items()})
     with (
         tempfile.TemporaryDirectory() as folder,
         blame(path, "could not be written, and is as it was", RuntimeError, sqlite3.Error),
@@ -25,8 +29,9 @@ def write_points(path: Path, layer: str, columns: dict[str, np.ndarray]) -> None
         work, existing = Path(folder, "work.gpkg"), _is_database(path)
         if existing:
             _copy(path, work)
-        settings = {"layer": layer, "driver": "GPKG", "geometry_type": "Point", "crs": "EPSG:4326"}
-        pyogrio.raw.write(work, points, list(columns.values()), list(columns), **settings)
+        for layer, kind, shapes in (("ships", "Point", points), ("ship_hulls", "Polygon", hulls)):
+            settings = {"layer": layer, "driver": "GPKG", "geometry_type": kind, "crs": "EPSG:4326"}
+            pyogrio.raw.write(work, shapely.to_wkb(shapes), list(columns.values()), list(columns), **settings)
         if existing:
             _copy(work, path)
         else:

@@ -12,7 +12,7 @@ from ..detections import DECIMALS, Detections, Ship
 from ..files.errors import InputError
 from ..files.outputs import atomic_output, write_text
 from ..files.text import as_text
-from .geopackage import write_points
+from .geopackage import write_ships
 
 Writer = Callable[[Path, Sequence[Detections], Sequence[str]], None]
 
@@ -34,7 +34,9 @@ def fields(ship: Ship) -> dict[str, Any]:
 
 
 def _rows(results: Sequence[Detections], classes: Sequence[str]) -> tuple[list[str], list[dict[str, Any]]]:
-    names = ["source", *DECIMALS, *(["label"] if len(classes) > 1 else [])]
+    names = ["source", *DECIMALS]
+    if len(classes) > 1:
+        names.insert(names.index("uncertainty") + 1, "label")
     rows = ({"source": r.source, "label": ship.label, **fields(ship)} for r in results for ship in r)
     return names, [{name: row[name] for name in names} for row in rows]
 
@@ -103,7 +105,7 @@ def _geopackage(path: Path, results: Sequence[Detections], classes: Sequence[str
         else np.array([_unicode(row[name]) for row in rows], object)
         for name in names
     }
-    write_points(path, "ships", columns)
+    write_ships(path, columns)
 
 
 def _unicode(text: str) -> str:

@@ -10,7 +10,8 @@ from ..geography import water
 from ..geography.masks import Exclusions, SceneMask
 from . import survey
 from .bands import Band
-from .radiometry import SEA_LEVEL, Radiometry, even_quarters, to_grey
+from .greys import SEA_LEVEL, to_grey
+from .radiometry import Radiometry, even_quarters
 from .raster import Raster
 
 _STRIP = water.REACH  # blocks in the height of a strip
@@ -35,7 +36,8 @@ class _Channel:
 
 
 class CalibratedScene:
-    def __init__(self, raster: Raster, exclusions: Exclusions | None) -> None:
+    def __init__(self, raster: Raster, exclusions: Exclusions | None, wide: bool) -> None:
+        self.wide = wide
         self.width, self.height, self.geo = raster.width, raster.height, raster.geo
         self.mask = SceneMask(exclusions, self.geo) if exclusions and self.geo else None
         self._block = water.block_side(self.geo.pixel_m.mean() if self.geo else None)
@@ -73,7 +75,7 @@ class CalibratedScene:
         grey = np.empty((y2 - y1, self.width), np.uint8)
         for number, strip in self._strips.items():
             levels = strip[max(y1 - number * tall, 0) : y2 - number * tall]
-            to_grey(levels, grey[max(number * tall - y1, 0) :][: len(levels)])
+            to_grey(levels, self.wide, grey[max(number * tall - y1, 0) :][: len(levels)])
         return grey
 
     def _strip(self, number: int) -> np.ndarray:

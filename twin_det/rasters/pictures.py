@@ -3,7 +3,8 @@
 import numpy as np
 
 from ..files.images import to_grey as without_colour
-from .radiometry import Radiometry, to_grey
+from .greys import to_grey
+from .radiometry import Radiometry
 
 _WINDOW, _WINDOWS = 32, 8  # their side, and the most along each axis
 _ALIKE = 1.5  # a window that is brighter than the darkest by more than this may be land

@@ -1,4 +1,4 @@
-"""From any radar product's values to the 8-bit amplitude pictures that the network knows.
+"""From any radar product's values to levels: thirds of a decibel, counted from the sea.
 
 Amplitude, power and decibels differ, in logarithms, only by a scale and an offset. Measuring both on the sea
 makes the result independent of how a scene was stored, with no need to be told.
@@ -11,9 +11,7 @@ import cv2
 import numpy as np
 
 from ..geography.water import LEVELS_PER_DB
-
-SEA_GREY = 25.0  # the sea's median in the output, as in SSDD
-SEA_LEVEL = 128
+from .greys import LEVEL_RATIO, SEA_GREY, SEA_LEVEL, WHITE
 
 # From the median to the 95th percentile of log amplitude: for 4 looks or more, and for a single look.
 _SPREAD_RANGE = (0.35, 0.73)
@@ -23,15 +21,7 @@ _DROWNED_SPREAD = 0.5
 _PATCHY = 0.3  # the spread of a window's 8×8 means over that of its pixels, above which it is not water
 _WATERY = 0.1  # the share of even quarters from which a scene with no mapped sea shows open water
 _BRIGHT_RIM_DB = 4.0
-
-_LEVEL_RATIO = math.log(10) / 20 / LEVELS_PER_DB  # the logarithm of one level's step in amplitude
-_GREYS = np.rint(SEA_GREY * np.exp((np.arange(256) - SEA_LEVEL) * _LEVEL_RATIO)).clip(0, 255).astype(np.uint8)
-_WHITE = int(np.argmax(_GREYS))
-
-
-def to_grey(levels: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
-    """Levels as 8-bit amplitude, with no data black."""
-    return cv2.LUT(levels, _GREYS, out)
+_FAR_ABOVE = SEA_LEVEL + 42 * LEVELS_PER_DB  # a fill value past this is not one that echoes were clipped at
 
 
 class Radiometry:
@@ -72,7 +62,7 @@ class Radiometry:
         self._saturating = [
             fill
             for fill, top in zip(fills, tops, strict=True)
-            if top > SEA_LEVEL and (dtype == np.uint8 or _WHITE - 1 <= top < 255)
+            if top > SEA_LEVEL and (dtype == np.uint8 or WHITE - 1 <= top < _FAR_ABOVE)
         ]
         self._table = None
         if dtype.kind in "iu" and dtype.itemsize <= 2:
@@ -101,7 +91,7 @@ class Radiometry:
         with np.errstate(all="ignore"):
             logs = values.astype(np.float32) if self.logarithmic else np.log(values, dtype=np.float32)
             logs -= self._level
-            logs *= self._scale / _LEVEL_RATIO
+            logs *= self._scale / LEVEL_RATIO
             logs += SEA_LEVEL
         return cv2.convertScaleAbs(cv2.patchNaNs(logs.clip(1, 255, out=logs)))
 
@@ -115,14 +105,14 @@ def _whiten_saturated(levels: np.ndarray, filled: np.ndarray) -> None:
     rim = (grown > 0) & (levels > 0)
     owners = grown[rim].astype(int)
     brightness = np.bincount(owners, levels[rim], count) / np.bincount(owners, minlength=count).clip(1)
-    levels[(brightness > SEA_LEVEL + _BRIGHT_RIM_DB * LEVELS_PER_DB)[patches]] = _WHITE
+    levels[(brightness > SEA_LEVEL + _BRIGHT_RIM_DB * LEVELS_PER_DB)[patches]] = WHITE
 
 
 def _restore_hulls(levels: np.ndarray, clipped: np.ndarray) -> None:
     """Where speckle is clipped like the ships, a pixel is as bright as its neighbours are clipped too."""
     share = cv2.GaussianBlur(clipped.astype(np.float32), (0, 0), 2.5)[clipped]
     grey = (255 * (share - 0.3) / 0.6).clip(1, 255)
-    levels[clipped] = np.maximum(levels[clipped], SEA_LEVEL + np.log(grey / SEA_GREY) / _LEVEL_RATIO)
+    levels[clipped] = np.maximum(levels[clipped], SEA_LEVEL + np.log(grey / SEA_GREY) / LEVEL_RATIO)
 
 
 def even_quarters(window: np.ndarray) -> Iterator[np.ndarray]:

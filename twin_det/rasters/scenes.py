@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Protocol
+from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 import cv2
 import numpy as np
@@ -24,9 +24,17 @@ _ZOOM_RANGE = (0.1, 3.0)
 _NEARLY_SQUARE = 1.2
 
 
+class Greys(NamedTuple):
+    """How a network was taught to see radar values: `INPUT.SAR.CALIBRATE_PICTURES` and `WIDE_RANGE`."""
+
+    calibrate_pictures: bool = False
+    wide: bool = False
+
+
 class Scene(Protocol):
     width: int
     height: int
+    wide: bool  # whether its greys have the wide range
     geo: "Georeference | None"
     mask: "SceneMask | None"
 
@@ -36,6 +44,7 @@ class Scene(Protocol):
 class Picture:
     """An 8-bit image with no georeferencing."""
 
+    wide = False
     geo: "Georeference | None" = None
     mask: "SceneMask | None" = None
 
@@ -56,19 +65,19 @@ def _default_exclusions() -> "Exclusions":
 @contextmanager
 def open_scene(
     source: Source | str | np.ndarray,
-    calibrate_pictures: bool,
+    greys: Greys,
     exclusions: Callable[[], "Exclusions"] = _default_exclusions,
 ) -> Iterator[Scene]:
     """`exclusions` is called only for a raster, so that pictures do not wait for the map libraries."""
     if isinstance(source, np.ndarray):
-        yield _from_array(source, calibrate_pictures)
+        yield _from_array(source, greys)
         return
     source = _one_scene(source) if isinstance(source, str | Path) else source
     path, *others = files_of(source)
     picture = not others and is_plain_picture(path)
     unplaced = picture and not (Path(f"{path}.aux.xml").exists() or world_file(path))
     if unplaced and path.suffix.lower() not in (".tif", ".tiff"):
-        yield Picture(read_image(path), calibrate_pictures)
+        yield Picture(read_image(path), greys.calibrate_pictures)
         return
 
     from .calibrated import CalibratedScene
@@ -76,9 +85,9 @@ def open_scene(
 
     with open_raster(source) as raster:
         if picture and not raster.geo:
-            yield Picture(read_image(path), calibrate_pictures)
+            yield Picture(read_image(path), greys.calibrate_pictures)
         else:
-            yield CalibratedScene(raster, exclusions())
+            yield CalibratedScene(raster, exclusions(), greys.wide)
 
 
 def scene_zoom(geo: "Georeference", finest_m: float = FINEST_M) -> np.ndarray:
@@ -111,7 +120,7 @@ def _one_scene(name: Path | str) -> Source:
     return scenes[0]
 
 
-def _from_array(array: np.ndarray, calibrate_pictures: bool) -> Scene:
+def _from_array(array: np.ndarray, greys: Greys) -> Scene:
     channels = array.shape[2] if array.ndim == 3 else 1
     if array.ndim not in (2, 3) or not array.size or channels > 4 or array.dtype.kind not in "iuf":
         raise InputError(
@@ -120,10 +129,10 @@ def _from_array(array: np.ndarray, calibrate_pictures: bool) -> Scene:
     array = np.atleast_3d(array)
     if array.dtype == np.uint8 and channels != 2:
         return Picture(
-            np.ascontiguousarray(array[..., :3] if channels > 1 else array[..., 0]), calibrate_pictures
+            np.ascontiguousarray(array[..., :3] if channels > 1 else array[..., 0]), greys.calibrate_pictures
         )
 
     from .calibrated import CalibratedScene
     from .raster import array_raster
 
-    return CalibratedScene(array_raster(array), None)
+    return CalibratedScene(array_raster(array), None, greys.wide)

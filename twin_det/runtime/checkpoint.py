@@ -77,8 +77,10 @@ class SafeCheckpointer(DetectionCheckpointer):
         for resnet in resnets:
             if resnet.stem.in_channels == 1:  # a grey image is the same in R, G and B
                 state["stem.conv1.weight"] = state["stem.conv1.weight"].sum(1, keepdim=True)
+            own, start = getattr(resnet, "own_stage", None), resnet.state_dict()
+            known = [key for key in start if not is_counter(key) and key.partition(".")[0] != own]
             with blame(name, "does not fit the configured ResNet", KeyError, RuntimeError):
-                load_state(resnet, {key: state[key] for key in resnet.state_dict() if not is_counter(key)})
+                load_state(resnet, start | {key: state[key] for key in known})
 
     def _load_file(self, filename: str) -> dict[str, Any]:
         suffix = Path(filename).suffix.lower()

@@ -15,7 +15,7 @@ from ..files.outputs import atomic_output
 if TYPE_CHECKING:
     from torch import Tensor, nn
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # 1 had no hulls, context stage or wide range, and opens as it is
 _TRAINING = "training_state/"
 _GRAPH = "openvino/"
 

@@ -27,6 +27,10 @@ class _Tile:
     windows: dict[int, Rectangle]
     owners: np.ndarray  # of each cell of STRIDE pixels: the key of the window that answers for it
 
+    @property
+    def origin(self) -> np.ndarray:
+        return np.array([self.across.start, self.down.start])
+
 
 @dataclass
 class Search:
@@ -51,10 +55,15 @@ class Search:
                 ]
                 results = iter(self.network.find(views, self.threshold))
                 for tile in tiles:
-                    found[tile.place] = _in_scene(tile, results, scene)
+                    found[tile.place] = self._measured(_in_scene(tile, results), tile, scene)
                 if progress:
                     progress((row + 1) / len(rows))
         return merge(found)
+
+    def _measured(self, found: Found, tile: _Tile, scene: Scene) -> Found:
+        if self.network.knows_hulls or not scene.geo:
+            return found
+        return measure(found, tile.pixels, tile.origin, tile.zoom, scene.geo.pixel_m)
 
     def _tiles(self, scene: Scene, zoom: np.ndarray, rows: list[Span], row: int) -> list[_Tile]:
         """The tiles of one row in which there is something to look at."""
@@ -72,7 +81,8 @@ class Search:
             cells = np.ones(np.array(pixels.shape[:2]) // STRIDE, bool)
             if screened:
                 grey = to_grey(pixels)
-                cells = bright_cells(scene.mask.blacked_out(grey, extent, zoomed) if scene.mask else grey)
+                grey = scene.mask.blacked_out(grey, extent, zoomed) if scene.mask else grey
+                cells = bright_cells(grey, scene.wide)
             rectangles, owners = windows_around(cells)
             windows = {
                 number: (x1, y1, x2, y2)
@@ -95,7 +105,7 @@ def _zoomed(pixels: np.ndarray, zoom: np.ndarray) -> tuple[np.ndarray, np.ndarra
     return zoomed, size / pixels.shape[1::-1]
 
 
-def _in_scene(tile: _Tile, results: Iterator[Found], scene: Scene) -> Found:
+def _in_scene(tile: _Tile, results: Iterator[Found]) -> Found:
     """Takes the tile's windows from `results`, and returns the ships that it owns."""
     parts = []
     for number, (x1, y1, x2, y2) in tile.windows.items():
@@ -104,10 +114,9 @@ def _in_scene(tile: _Tile, results: Iterator[Found], scene: Scene) -> Found:
         x, y = centres(part).clip((x1, y1), (x2 - 1, y2 - 1)).astype(int).T // STRIDE
         parts.append(part[tile.owners[y, x] == number])
     found = np.concatenate(parts)
-    origin, limit = np.array([tile.across.start, tile.down.start]), (tile.across.stop, tile.down.stop)
-    corners = (found["box"].reshape(-1, 2, 2) / tile.zoom + origin).clip(origin, limit)
+    limit = tile.across.stop, tile.down.stop
+    corners = (found["box"].reshape(-1, 2, 2) / tile.zoom + tile.origin).clip(tile.origin, limit)
     found["box"] = corners.reshape(-1, 4)
-    found = found[
-        owned(centres(found), tile.across, tile.down) & (corners[:, 1] - corners[:, 0] > 0.1).all(1)
-    ]
-    return measure(found, tile.pixels, origin, tile.zoom, scene.geo.pixel_m) if scene.geo else found
+    found["axis"] /= tile.zoom
+    found["beam"] /= tile.zoom
+    return found[owned(centres(found), tile.across, tile.down) & (corners[:, 1] - corners[:, 0] > 0.1).all(1)]

@@ -8,11 +8,12 @@ import numpy as np
 
 from ..detections import Found, record
 from ..files.errors import InputError, blame
+from ..rasters.scenes import Greys
 from ..runtime.boxes import VOTING_SCORE, iou, suppress, vote
 from ..runtime.compiled import Network, stored_or_compiled
 from ..runtime.device import device_name
 from ..runtime.weights import read_config
-from ..weights import GRAPH, KIND, SHIPPED, calibrates_pictures
+from ..weights import GRAPH, KIND, SHIPPED, calibrates_pictures, learns_hulls
 
 _BATCH_PIXELS = {"cpu": 2**16, "cuda": 2**23}  # the CPU is fastest while a batch stays in its cache
 _LOWEST_SCORE = 0.001  # below this every anchor is a detection
@@ -27,7 +28,8 @@ class ShipNetwork:
             self.default_threshold: float = config["TEST"]["THRESHOLD"]
             self._overlap: float = config["MODEL"]["RETINANET"]["NMS_THRESH_TEST"]
             self._vote_overlap: float = config["MODEL"]["TWIN"].get("VOTE_OVERLAP", 0.0)
-            self.calibrates_pictures = calibrates_pictures(config)
+            self.knows_hulls = learns_hulls(config)
+            self.greys = Greys(calibrates_pictures(config), config["INPUT"]["SAR"].get("WIDE_RANGE", False))
             self._format: str = config["INPUT"]["FORMAT"]
             self._sides: tuple[int, int] = config["INPUT"]["MIN_SIZE_TEST"], config["INPUT"]["MAX_SIZE_TEST"]
         self.grey = self._format == "L"
@@ -71,15 +73,22 @@ class ShipNetwork:
             raise InputError(f"{self._path}: gives scores that are not numbers; these weights are broken")
         likely = np.flatnonzero(best >= min(threshold, VOTING_SCORE))
         scores, boxes = scores[likely], boxes[likely]
+        boxes, hulls = np.hsplit(boxes, [boxes.shape[1] - 4 * self.knows_hulls])
         twin = boxes.shape[1] > 4
         apart = 1 - iou(boxes[:, 4:8], boxes[:, 8:]) if twin else np.full(len(boxes), np.nan)
-        values = np.column_stack([boxes[:, :4], apart])
+        values = np.column_stack([boxes[:, :4], apart, hulls])
         anchors = np.flatnonzero(scores.max(1) >= threshold)
         anchors = anchors[suppress(values[anchors], scores[anchors].max(1), self._overlap)]
         classes = scores[anchors].argmax(1)  # a ship is reported once, as its likeliest class
         values = vote(values[anchors], classes, scores, values, self._vote_overlap)
         box, score = values[:, :4], scores[anchors, classes]
-        return record(len(box), box=box, score=score, label=classes, uncertainty=values[:, 4])
+        found = record(len(box), box=box, score=score, label=classes, uncertainty=values[:, 4])
+        if self.knows_hulls:
+            length, width, cosine, sine = values[:, 5:].T
+            turn = np.arctan2(sine, cosine) / 2
+            found["axis"] = (length * [np.cos(turn), np.sin(turn)]).T
+            found["beam"] = (np.minimum(width, length) * [-np.sin(turn), np.cos(turn)]).T
+        return found
 
     def _channels(self, window: np.ndarray) -> np.ndarray:
         if window.ndim == 2:

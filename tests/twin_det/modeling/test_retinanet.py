@@ -16,7 +16,7 @@ from twin_det.engine.trainer import Trainer
 from twin_det.files.errors import InputError
 from twin_det.modeling.assignment import assign_aligned
 from twin_det.modeling.dense import DenseDetector
-from twin_det.modeling.fusion import fuse_if_faster
+from twin_det.modeling.fusion import FusedTwinHead, for_inference
 
 CONFIGS = Path(__file__).parents[3] / "configs"
 PAPER = "MODEL.TWIN.ASSIGNMENT iou MODEL.RETINANET.BBOX_REG_LOSS_TYPE smooth_l1 MODEL.TWIN.BOX_WEIGHT 1.0"
@@ -57,8 +57,8 @@ def test_the_fused_head_computes_what_the_four_towers_do():
     head = TwinHead(input_shape=[ShapeSpec(channels=8)] * 2, num_classes=2, num_anchors=1, conv_dims=[6, 6])
     for parameter in head.parameters():
         torch.nn.init.normal_(parameter, std=0.2)
-    features, fused = [torch.randn(2, 8, 4, 5), torch.randn(2, 8, 2, 3)], fuse_if_faster(head)
-    assert fused is not head
+    features, fused = [torch.randn(2, 8, 4, 5), torch.randn(2, 8, 2, 3)], for_inference(head)
+    assert isinstance(fused, FusedTwinHead)
     assert_close(fused(features), head(features))
 
 
@@ -139,7 +139,7 @@ def test_aligned_assignment_picks_the_best_predictions_and_reaches_a_tiny_ship()
     labels, boxes, quality = assign_aligned(anchors, torch.full((256, 2), 0.5), anchors, truth, top_k=5)
     assert (labels == 1).sum() == 5 and (labels == 0).any()
     assert anchors[quality.argmax()].tolist() == [10, 10, 26, 26] and quality.max() == 1
-    assert (boxes[labels == 1] == truth.gt_boxes.tensor[0]).all() and not quality[labels == 2].any()
+    assert (boxes[labels == 1, :4] == truth.gt_boxes.tensor[0]).all() and not quality[labels == 2].any()
 
 
 @given(st.integers(0, 1000), st.sampled_from([0, 0.01, 0.2, 1]), st.sampled_from(["", "BN"]))

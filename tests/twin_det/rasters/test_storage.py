@@ -15,7 +15,8 @@ from rasterio.transform import from_origin
 
 from twin_det.archives.discovery import find_scenes
 from twin_det.config import load_config
-from twin_det.data.mapper import SarMapper, read_record
+from twin_det.data.mapper import SarMapper
+from twin_det.data.sources import read_record
 from twin_det.engine.evaluation import EvaluationMapper
 from twin_det.files.errors import InputError
 from twin_det.files.images import image_size
