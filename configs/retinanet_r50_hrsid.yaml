@@ -5,11 +5,13 @@ MODEL:
 INPUT:
   SAR:
     CROP_SIZE: 512 # most of a chip is empty sea; 0 trains on whole chips, at 2.4 times the cost
+    MOSAIC: 1.0 # pieces of 16 chips in a batch, so that the pyramid's norms see harbours and open sea alike
     UNSCALED: 1.0
 DATASETS:
   TRAIN: [hrsid_train]
   TEST: [hrsid_test]
 SOLVER:
+  BASE_LR: 0.005
   STOCK: &stock # for Detectron2's own trainer: these epochs of 3,642 images
     MAX_ITER: 10926
     STEPS: [7284, 10016]
