@@ -17,12 +17,12 @@ INPUT:
     WINDOWS: 0.1
     ON_MISTAKE: 0.22
     PREFER_CLUTTER: 0.45
-    PASTED_SHIPS: 20
+    PASTED_SHIPS: 16
     STRETCH: 0.04
     AS_RASTER: 0.18
 DATASETS:
   TRAIN: [ssdd_fit_outlines, hrsid_fit, simulated, opensarship_fit, sos_fit, csiro_fit, rivers]
-  SHARES: [0.42, 0.25, 0.18, 0.06, 0.045, 0.025, 0.02]
+  SHARES: [0.41, 0.28, 0.17, 0.06, 0.035, 0.03, 0.015]
   LABEL_OFFSETS: [[0.4, 0.7], [0.15, 0.15], [0, 0], [0, 0], [0, 0], [0, 0], [0, 0]]
   TEST: [ssdd_val, hrsid_val]
 SOLVER:

@@ -99,7 +99,7 @@ def add_twin_config(cfg: CfgNode) -> None:
     sar.SCALE_JITTER = 0.0
     # Share of pieces that keep their own pixels: no zoom, and no resampling to soften the speckle.
     sar.UNSCALED = 0.0
-    # Ships of other images that are tried for a place on each crop's empty water.
+    # Ships of other images that are tried for a place on each crop's empty water, near a shore if it has one.
     sar.PASTED_SHIPS = 0
     # Use all 8 flips and quarter turns, since radar images have no "up". False: INPUT.RANDOM_FLIP.
     sar.DIHEDRAL = False

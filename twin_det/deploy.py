@@ -40,7 +40,9 @@ def add_int8_graph(path: Path, cfg: CfgNode, calibration: Sequence[np.ndarray]) 
 
     `calibration` holds typical uint8 images as (channels, rows, columns), in multiples of 32 pixels.
     """
-    graph = to_graph(*_for_detection(path), [(image[None],) for image in calibration])
+    dense, example, shapes = _for_detection(path)
+    dense.prepare_for_int8(torch.from_numpy(image[None]) for image in calibration[:32])
+    graph = to_graph(dense, example, shapes, [(image[None],) for image in calibration])
     weights = load_weights(path, KIND)
     save_weights(path, weights.state, cfg, KIND, training=weights.training, graphs={GRAPH: graph})
 

@@ -17,6 +17,7 @@ from .sources import AXIS, BOX, CLASS, OFFSET, WIDTH, Source, Sources
 _MIN_VISIBLE = 0.25  # a ship with a smaller share of its box inside a crop loses its label
 _WHOLE = 0.95  # and with a smaller share than this, its hull's
 _PASTE_MARGIN = 8  # pixels around a pasted ship, over which its echo fades out
+_BERTHS = 5  # places that are tried for it
 _OPEN_WATER, _DARK = 10, 40  # the most clutter in a pasted ship's image, and the brightest water it lands on
 
 View = tuple[np.ndarray, np.ndarray]  # pixels, and objects as `sources` lays them out
@@ -108,14 +109,17 @@ class SarMapper:
         if self.sources[index].rendered:
             return radar.rougher_or_calmer(image, rng), objects
         share = image[..., 0].size / self.sar.CROP_SIZE**2 if self.sar.CROP_SIZE else 1
-        own = len(self.sources[index].objects)
-        for _ in range(int(self.sar.PASTED_SHIPS * share + rng.random())):
-            other = self.sources.draw_like(index, rng) if own else self.sources.draw(rng)
-            objects = self._paste(self.sources[other], image, objects, rng)
+        here = self.sources[index]
+        tries = int(self.sar.PASTED_SHIPS * share + rng.random())
+        for _ in range(tries if len(here.objects) or here.clutter <= _OPEN_WATER else 0):  # or it may be land
+            other = self.sources.draw_like(index, rng) if len(here.objects) else self.sources.draw(rng)
+            objects = self._paste(self.sources[other], image, objects, here.sea, rng)
         return radar.other_radar(image, objects[BOX], self.sar, rng), objects
 
-    def _paste(self, source: Source, image: np.ndarray, objects: np.ndarray, rng: Generator) -> np.ndarray:
-        """Adds a lone ship of open water to `image`, if the place drawn for it is free and dark."""
+    def _paste(
+        self, source: Source, image: np.ndarray, objects: np.ndarray, sea: float, rng: Generator
+    ) -> np.ndarray:
+        """Adds a lone ship of open water to `image`, if there is a berth for it."""
         if not len(source.objects) or source.rendered or source.clutter > _OPEN_WATER:
             return objects
         ship = rng.choice(source.objects)
@@ -123,15 +127,10 @@ class SarMapper:
         extent = np.ceil(ship[2:4]) + _PASTE_MARGIN - corner
         turn = self._turn(rng)
         size = (np.abs(turn) @ extent).astype(int)
-        room = np.array(image.shape[1::-1]) - size
-        if (room <= 0).any():
+        if (place := _berth(image, objects, size, min(1.3 * sea + 3, _DARK), rng)) is None:
             return objects
-        x, y = place = rng.integers(room)
+        x, y = place
         water = image[y : y + size[1], x : x + size[0]]
-        hull = place + _PASTE_MARGIN - 1, place + size - _PASTE_MARGIN + 1
-        taken = ((objects[:, :2] < hull[1]) & (objects[:, 2:4] > hull[0])).all(1).any()
-        if taken or water.mean() > _DARK:
-            return objects
         patch, found = self._warp(source, turn, corner + extent / 2, size)
         if patch[[0, -1]].mean() > 2 * _DARK:  # little of the ship would stand above so bright a sea
             return objects
@@ -163,6 +162,24 @@ class SarMapper:
         objects[WIDTH] *= stretch * np.hypot(*source.objects[AXIS].T) / np.hypot(*objects[AXIS].T)
         objects[WIDTH][visible < _WHOLE] = np.nan
         return image, objects[visible > _MIN_VISIBLE]
+
+
+def _berth(
+    image: np.ndarray, objects: np.ndarray, size: np.ndarray, brightest: float, rng: Generator
+) -> np.ndarray | None:
+    """A corner for a patch of that size whose ship lies on free water, close to a shore if there is one."""
+    room = np.array(image.shape[1::-1]) - size
+    if (room <= 0).any():
+        return None
+    best, shore = None, -1.0
+    for place in rng.integers(room, size=(_BERTHS, 2)):
+        first, last = place + _PASTE_MARGIN, place + size - _PASTE_MARGIN
+        if ((objects[:, :2] <= last) & (objects[:, 2:4] >= first)).all(1).any():
+            continue
+        around = image[place[1] : place[1] + size[1], place[0] : place[0] + size[0]].mean()
+        if around > shore and image[first[1] : last[1], first[0] : last[0]].mean() <= brightest:
+            best, shore = place, around
+    return best
 
 
 def _scale(source: Source, short: int, long: int) -> np.ndarray:

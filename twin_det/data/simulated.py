@@ -16,6 +16,8 @@ _SIDE, _LONG_SIDE = 256, 480
 _SPECKLE_CHANCE = (
     1e-10  # a boat is labelled if speckle is this unlikely to be as bright: a scene has 4e8 pixels
 )
+_IN_STREAKS = 30.0  # pixels of smear, which leave few reflectors in focus
+_LEAST_BOX = 6.0  # pixels: a smaller one's overlap, which a score estimates, would be mostly chance
 _BOAT = 7.0  # pixels, up to which a hull may be too faint to tell from speckle
 
 
@@ -74,7 +76,9 @@ def _render(seed: int) -> Rendered:
 def _any_sensor(rng: Generator) -> Sensor:
     if rng.random() < 0.4:  # Sentinel-1
         return Sensor((rng.uniform(1.7, 2.1), rng.uniform(1.4, 2.1)), int(rng.integers(4, 6)))
-    resolution = rng.choice([1.0, rng.uniform(1, 2.8)], p=(0.25, 0.75)) * np.exp(rng.normal(0, 0.1, 2)).clip(1)
+    resolution = rng.choice([1.0, rng.uniform(1, 2.8)], p=(0.25, 0.75)) * np.exp(rng.normal(0, 0.1, 2)).clip(
+        1
+    )
     looks = int(rng.choice([1, 2, 3, 4, 5, 8]))
     return Sensor((resolution[0], resolution[1]), looks, rng.uniform(0.55, 0.9))
 
@@ -82,7 +86,7 @@ def _any_sensor(rng: Generator) -> Sensor:
 def _any_ship(length: float, surface: np.ndarray, rng: Generator) -> SimulatedShip:
     along_an_axis = rng.random() < 0.25
     amplitude = _decibels(12, 32, rng) if length < 70 else _decibels(9, 28, rng)
-    return SimulatedShip(
+    ship = SimulatedShip(
         0,
         0,
         length,
@@ -95,6 +99,10 @@ def _any_ship(length: float, surface: np.ndarray, rng: Generator) -> SimulatedSh
         defocus=rng.uniform(0, 1),
         layover=length * rng.uniform(-0.15, 0.15) * (rng.random() < 0.4),
     )
+    if length > 40 or rng.random() > 0.15:
+        return ship
+    sweep, amplitude = rng.uniform(1, 2 + length / 4), max(ship.amplitude, _decibels(19, 28, rng))
+    return replace(ship, amplitude=amplitude, pointed=0.4, flash=0, smear=_IN_STREAKS + sweep, sweep=sweep)
 
 
 def any_boats(
@@ -107,7 +115,9 @@ def any_boats(
         amplitude = sensor.speckle_limit(_SPECKLE_CHANCE) ** 0.5 * 10 ** (decibels / 20)
         length = _between(1.5, _BOAT, rng) if decibels > 0 else rng.uniform(1, 2.5)
         smear = rng.uniform(2, 12) * (rng.random() < 0.3 and decibels > 3)
-        boat = SimulatedShip(0, 0, length, rng.uniform(0, 360), 1, rng.uniform(3, 5), rng.random(), 0, smear)
+        boat = SimulatedShip(
+            0, 0, length, rng.uniform(0, 360), 1, rng.uniform(3, 5), rng.random(), smear=smear
+        )
         if placed := place(replace(boat, defocus=rng.uniform(0, 0.8) * (decibels > 0)), taken, rng):
             boats.append(replace(placed, amplitude=amplitude * _around(placed, surface, 1, 6).mean()))
     return boats
@@ -147,7 +157,9 @@ def place(ship: SimulatedShip, taken: np.ndarray, rng: Generator) -> SimulatedSh
 
 
 def _scaled(ship: SimulatedShip, scale: float) -> SimulatedShip:
-    return replace(ship, x=ship.x * scale, y=ship.y * scale, length=ship.length * scale)
+    return replace(
+        ship, x=ship.x * scale, y=ship.y * scale, length=ship.length * scale, sweep=ship.sweep * scale
+    )
 
 
 def as_product(
@@ -162,8 +174,12 @@ def as_product(
     for ship in ships:
         x, y = matrix @ (ship.x - 0.5, ship.y - 0.5, 1) + 0.5
         moved = replace(ship, x=x, y=y, length=ship.length * zoom, angle=ship.angle - turn)
-        outline = [moved.outline().ravel().tolist()]
-        annotations.append(annotation(moved.box(np.maximum(blur * zoom, 1)).tolist(), 0, outlines=outline))
+        reach = np.maximum(np.hypot(blur, (0, ship.sweep)) * zoom, (_LEAST_BOX - moved.box(0)[2:]) / 2).clip(
+            1
+        )
+        annotations.append(
+            annotation(moved.box(reach).tolist(), 0, outlines=[moved.outline().ravel().tolist()])
+        )
     kind = rng.random()
     if kind < 0.25:
         power = (np.sqrt(power.max(2)) * rng.uniform(10, 36)).clip(1, 255).astype(np.uint8)

@@ -70,6 +70,12 @@ class Source:
             image[y1:y2, x1:x2] = sea
         return float(cv2.blur(image, (9, 9))[::2, ::2].std())
 
+    @cached_property
+    def sea(self) -> float:
+        """The grey of its darker parts."""
+        means = cv2.blur(self.image, (15, 15))[::8, ::8]
+        return float(np.percentile(means[means > 0], 12)) if 2 * np.count_nonzero(means) > means.size else 0.0
+
     @property
     def lengths(self) -> np.ndarray:
         return np.asarray((self.objects[:, 2:4] - self.objects[:, :2]).max(1))

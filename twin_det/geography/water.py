@@ -13,6 +13,7 @@ LEVELS_PER_DB = 3
 REACH = 32  # blocks beyond which nothing bears on a result
 _AROUND = 7  # side of the square in which most blocks must be even
 _NARROW, _OPEN, _WIDE = 4, 15, 29  # the least widths of a river, of water that sets the gain, and of a sea
+_BRIDGED = 9  # dark gaps in water that are narrower than this are water too
 _DARKER_DB = 4.0  # than the land, for water that is not wide
 _ROUGHER_DB = 8.0  # than the calmest water, for water that is wide
 _LEVEL_REACH = 10  # blocks from open water over which its level holds
@@ -58,9 +59,12 @@ def inland_water(seen: Surface, land_level: float, sea_level: float) -> np.ndarr
 
     Evenness alone does not tell: in coarse pixels, suburbs have it too.
     """
-    dark = seen.even & (seen.level < land_level - _DARKER_DB * LEVELS_PER_DB)
+    dark = seen.level < land_level - _DARKER_DB * LEVELS_PER_DB
     like_sea = seen.even & (seen.level < sea_level + _ROUGHER_DB * LEVELS_PER_DB)
-    return _at_least(dark, _NARROW) | _at_least(like_sea, _WIDE)
+    calm = _at_least(seen.even & dark, _NARROW)
+    # A ship makes a narrow river uneven from bank to bank.
+    bridged = ~_at_least(~calm, _BRIDGED) & dark & (seen.level > 0)
+    return np.asarray(calm | bridged | _at_least(like_sea, _WIDE))
 
 
 def water_level(seen: Surface, water: np.ndarray, usual: int) -> np.ndarray:

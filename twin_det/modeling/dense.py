@@ -1,10 +1,12 @@
 """A detector as a plain function of tensors, which is what gets compiled and exported."""
 
+from collections.abc import Iterable
+
 import torch
 from detectron2.modeling import RetinaNet
 from torch import Tensor, nn
 
-from .fusion import for_inference
+from .fusion import FusedTwinHead, for_inference
 from .hulls import HULL_OFFSETS, decode_hulls
 from .layout import per_anchor
 from .retinanet import TwinRetinaNet
@@ -24,10 +26,17 @@ class DenseDetector(nn.Module):
         self.hulls = branches and getattr(model.head, "hulls", False)
         self.branches = branches and isinstance(model, TwinRetinaNet) and len(model.head.branches) == 2
 
+    @torch.no_grad()
+    def prepare_for_int8(self, batches: Iterable[Tensor]) -> None:
+        if isinstance(self.head, FusedTwinHead):
+            self.head.even_out([level for images in batches for level in self._features(images)])
+
+    def _features(self, images: Tensor) -> list[Tensor]:
+        pyramid = self.model.backbone((images.float() - self.model.pixel_mean) / self.model.pixel_std)
+        return [pyramid[name] for name in self.model.head_in_features]
+
     def forward(self, images: Tensor) -> tuple[Tensor, Tensor]:
-        model = self.model
-        pyramid = model.backbone((images.float() - model.pixel_mean) / model.pixel_std)
-        features = [pyramid[name] for name in model.head_in_features]
+        model, features = self.model, self._features(images)
         logits, deltas = self.head(features)
         anchors = torch.cat([level.tensor for level in model.anchor_generator(features)])
         anchors, hulls = anchors.repeat(images.shape[0], 1), []

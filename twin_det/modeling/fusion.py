@@ -1,6 +1,7 @@
 """A twin head's four towers as one pass, for inference."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 
 import torch
 from torch import Tensor, nn
@@ -39,6 +40,22 @@ class FusedTwinHead(nn.Module):
             bias = torch.cat([bias, (hulls[0].bias + hulls[1].bias) / 2])
             self.sizes.append(hulls[0].out_channels)
         self.layers.append(_convolution(weight, bias, groups=1))
+
+    @torch.no_grad()
+    def even_out(self, maps: Sequence[Tensor]) -> None:
+        """Rescales the four towers to peak alike on those feature maps, which changes no output.
+
+        Int8 has one scale for a whole layer, in which the class towers' values would dwarf the box towers'.
+        """
+        for before, after in pairwise(layer for layer in self.layers if isinstance(layer, nn.Conv2d)):
+            maps = [before(values).relu_() for values in maps]
+            peaks = torch.stack([values.amax((0, 2, 3)) for values in maps]).amax(0)
+            scale = peaks.reshape(4, -1).amax(1).clamp(min=1e-6).repeat_interleave(len(peaks) // 4)
+            before.weight /= scale[:, None, None, None]
+            before.get_parameter("bias").div_(scale)
+            inputs = scale.reshape(after.groups, -1).repeat_interleave(after.out_channels // after.groups, 0)
+            after.weight *= inputs[..., None, None]
+            maps = [values.div_(scale[:, None, None]) for values in maps]
 
     def forward(self, features: list[Tensor]) -> tuple[Tensor, Tensor]:
         towers = list(zip(*(self.layers(level).split(self.sizes, 1) for level in features), strict=True))

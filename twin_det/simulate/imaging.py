@@ -36,7 +36,7 @@ def _echo(
     """Adds its deck and streaks to `rough`. Returns where its reflectors show in that, and each look."""
     blur = np.sqrt(sensor.cell + 2 * np.pi * ship.defocus**2 * (1 - ship.pointed))
     energy = ship.amplitude**2 * np.hypot(0.9 * ship.length, blur) * np.hypot(ship.width, blur)
-    x, y, w, h = ship.box(2 + 2 * ship.defocus)
+    x, y, w, h = ship.box(2 + 2 * ship.defocus + np.array([0, 3 * ship.sweep]))
     columns, rows = range(int(np.floor(x)), int(x + w) + 1), range(int(np.floor(y)), int(y + h) + 1)
     deck = ship.deck(columns, rows, rng) * (energy * (1 - ship.pointed))
     seen_columns, seen_rows = _seen(columns, rough.shape[1]), _seen(rows, rough.shape[0])

@@ -25,6 +25,7 @@ class SimulatedShip:
     flash: float = 0.0  # the amplitude of one more, which faces the radar squarely
     smear: float = 0.0  # how far its rolling spreads the reflectors along azimuth
     defocus: float = 0.6  # the deviation of the blur that its motion gives its deck
+    sweep: float = 0.0  # the same along azimuth alone, as when it is under way or pitches
     layover: float = 0.0  # how far its superstructure leans along range
 
     @property
@@ -61,7 +62,8 @@ class SimulatedShip:
         grain = max(self.width / 2, 2)
         patches = rng.standard_normal((int(len(rows) / grain) + 2, int(len(columns) / grain) + 2), np.float32)
         power *= np.exp(rng.uniform(0.2, 1.2) * cv2.resize(patches, power.shape[::-1]))
-        power = cv2.GaussianBlur(power, (0, 0), self.defocus + 1e-3, borderType=cv2.BORDER_CONSTANT)
+        across, down = self.defocus + 1e-3, math.hypot(self.defocus, self.sweep) + 1e-3
+        power = cv2.GaussianBlur(power, (0, 0), across, sigmaY=down, borderType=cv2.BORDER_CONSTANT)
         return np.asarray(power / power.sum())
 
     def reflectors(self, rng: Generator) -> tuple[np.ndarray, np.ndarray]:

@@ -56,3 +56,15 @@ def test_both_branches_learn_a_known_hull_under_rrc_and_nothing_from_an_unknown_
 def test_hulls_need_the_aligned_assignment():
     with pytest.raises(InputError, match="aligned"):
         build_model(load_config("twin_lite_radar", ["MODEL.DEVICE", "cpu", "MODEL.TWIN.ASSIGNMENT", "iou"]))
+
+
+def test_evening_out_the_towers_for_int8_changes_no_output():
+    shapes = [ShapeSpec(channels=8)]
+    head = TwinHead(input_shape=shapes, num_classes=1, num_anchors=1, conv_dims=[6, 6], hulls=True)
+    for name, parameter in head.named_parameters():
+        torch.nn.init.normal_(parameter, std=0.5 if "cls" in name else 0.05)
+    features, fused = [torch.randn(2, 8, 9, 9)], FusedTwinHead(head)
+    before = fused(features)
+    fused.even_out(features)
+    assert_close(fused(features), before, atol=1e-3, rtol=1e-4)
+    assert_close(fused.layers[:4](features[0]).transpose(0, 1).reshape(4, -1).amax(1), torch.ones(4))
