@@ -19,10 +19,8 @@ _UNREAD_SOLVER_KEYS = (
     *("WEIGHT_DECAY_BIAS", "WEIGHT_DECAY_NORM", "REFERENCE_WORLD_SIZE"),
 )
 _RANGES = {
-    (0, 1): "SEARCH.WINDOW SEARCH.SIZE_RATE ONLINE.WEIGHT TEMPLATE.RATE OCCLUSION.RATE",
+    (0, 1): "SEARCH.WINDOW SEARCH.SIZE_RATE ONLINE.WEIGHT TEMPLATE.RATE",
     (0, 100): "CARRY.FRAMES",
-    (0.01, 1): "CARRY.CORRELATION CARRY.AGREEMENT CARRY.SCORE",
-    (0.0001, 0.45): "ONLINE.RATE ONLINE.FIRST_SHARE",
     (1, 10_000): "SEARCH.MOTION_FRAMES ONLINE.MEMORY TEMPLATE.PERIOD TRAIN.FRAME_GAP TRAIN.STAGES",
     (1, 1000): "REDETECTION.WINDOWS REDETECTION.LOOK_PERIOD",
     (1, 16): "ONLINE.FILTER_SIZE",
@@ -146,14 +144,6 @@ def _add_carrying(cfg: CfgNode) -> None:
     carry = cfg.CARRY = type(cfg)()
     # Most frames in a row on which correlation stands in for the network. The paper has none.
     carry.FRAMES = 3
-    # The correlation with the last patch that the network saw, below which the network runs at once.
-    carry.CORRELATION = 0.7
-    # The IoU with the network's box at which a carried box counts as confirmed.
-    carry.AGREEMENT = 0.7
-    # The share of its usual score that a target needs to be carried.
-    carry.SCORE = 0.6
-    # The share of it that must be in view.
-    carry.IN_VIEW = 0.75
 
 
 def _add_learning(cfg: CfgNode) -> None:
@@ -168,19 +158,9 @@ def _add_learning(cfg: CfgNode) -> None:
     online.ATTENTION = "sigmoid"
     # Side of the filter, in cells of 16 crop pixels.
     online.FILTER_SIZE = 4
-    # Regulariser of the compression and the attention.
-    online.COMPRESSION_DECAY = 1e-4
-    # Regulariser of the filter.
-    online.FILTER_DECAY = 0.1
-    # Width of the Gaussian label, as a share of the root of the target's area.
-    online.LABEL_SIGMA = 0.25
     # Gauss-Newton steps on the first frame.
     online.FIRST_STEPS = 6
-    # Conjugate-gradient steps in each of those.
-    online.FIRST_CG_STEPS = 10
-    # Conjugate-gradient steps in each later update of the filter.
-    online.CG_STEPS = 5
-    # Spread those steps over the next frames, so that no frame waits for a whole update.
+    # Spread each later update of the filter over the next frames, so that none waits for all of it.
     online.SPREAD = True
     # Samples between updates of the filter. Each clear frame that the network sees gives one.
     online.PERIOD = 10
@@ -188,16 +168,8 @@ def _add_learning(cfg: CfgNode) -> None:
     online.DISTRACTED_PERIOD = 3
     # Samples kept, the first frame's 30 included. ATOM keeps 250.
     online.MEMORY = 100
-    # A new sample's share of the weight. It is doubled while a distractor is near.
-    online.RATE = 0.01
-    # The share of the weight that the first frame's samples never fall below.
-    online.FIRST_SHARE = 0.25
-    # A second peak above this share of the target's usual score is a distractor.
-    online.DISTRACTOR = 0.5
     # A target that is not steady and falls below this share of its usual score is learned as if distracted.
     online.SURPRISE = 0.75
-    # Nothing is learned from a frame whose second peak is above this share of the first.
-    online.UNCERTAIN = 0.8
 
     template = cfg.TEMPLATE = type(cfg)()
     # How the template follows the target: "updatenet", "linear" or "none".
@@ -222,46 +194,33 @@ def _add_occlusion(cfg: CfgNode) -> None:
     occlusion.HIDE = 0.35
     # Decline: it is back above this share.
     occlusion.RECOVER = 0.45
-    # Decline: a steady target is learned from only above this share.
-    occlusion.LEARN = 0.55
     # Decline: with less than this share in view, the target is called occluded whatever its score.
     occlusion.IN_VIEW = 0.4
-    # Decline: how fast the usual score follows the present one.
-    occlusion.RATE = 0.02
     # Table: the score above which the target is back. The paper's 0.93 belongs to the official network.
     occlusion.TABLE_HIGH = 0.6
     # Table: the drop in one frame that starts an occlusion.
     occlusion.TABLE_TOLERANCE = 0.02
     # A target is steady while it strays less from a line than this share of the root of its area.
     occlusion.STEADY = 0.1
-    # The shares in view at which a steady target's size is held, and at which it is free.
-    occlusion.WHOLE = [0.85, 0.97]
-    # The share in view below which a steady target is not learned from.
-    occlusion.LEARN_IN_VIEW = 0.75
-    # Frames for which a look-alike near a steady target is remembered. 0 follows none.
+    # This key and the next two are times, in frames of 1/25 s, whatever the source's rate.
+    # How long a look-alike near a steady target is remembered. 0 follows none.
     occlusion.RIVAL_FRAMES = 15
-    # Hidden frames during which a target that is not steady is still followed by its best match.
+    # How long a hidden target that is not steady is still followed by its best match.
     occlusion.GRACE_FRAMES = 10
-    # The share of the usual score that such a match needs.
-    occlusion.FAINT = 0.15
+    # How long a target is hidden before "occluded" becomes "lost".
+    occlusion.LOST_FRAMES = 250
     # A hidden target that comes back with this IoU with its expected box needs no verification.
     occlusion.NEAR = 0.2
-    # Hidden frames after which "occluded" becomes "lost".
-    occlusion.LOST_FRAMES = 250
 
     redetection = cfg.REDETECTION = type(cfg)()
     # Sizes at which the whole frame is searched, over the target's last. Empty turns re-detection off.
     redetection.SCALES = [1.0, 0.6, 1.6]
     # Windows that the search tries in a frame. With 1000 it covers the frame at once, as the paper does.
     redetection.WINDOWS = 1
-    # Frames between looks at the expected place, while the search runs and nothing of the target shows there.
+    # Frames of 1/25 s between looks at the expected place, while nothing of the target shows there.
     redetection.LOOK_PERIOD = 4
-    # The IoU above which a weaker peak is suppressed.
-    redetection.NMS = 0.3
     # The share of the usual score that a candidate needs.
     redetection.SCORE = 0.5
-    # The share of it that must be in view.
-    redetection.IN_VIEW = 0.52
     # The likeness to earlier views that it needs, where the target's own is about 1.
     redetection.LIKENESS = 0.84
     # The same, for a candidate that lies on the target's course.

@@ -31,9 +31,9 @@ from siamol.modeling.heads import UpChannelHead
 from siamol.simulation.drawn import drawn_crossing
 from siamol.tracking.matcher import Matcher
 from siamol.video.annotated import video_writer
-from siamol.video.decoding import Frame
+from siamol.video.decoding import Decoder, Frame
 from siamol.video.job import follow
-from siamol.video.sources import decode, read_frames
+from siamol.video.sources import read_frames
 from siamol.video.starts import Start
 
 SIZES = {"360p": (640, 360), "720p": (1280, 720), "1080p": (1920, 1080), "4K": (3840, 2160)}
@@ -103,7 +103,7 @@ def siamol_row(name: str, tracker: SiamOL, frames: Iterable[np.ndarray], boxes: 
 def pixels(clip: Path) -> Iterator[np.ndarray]:
     """Unlike `read_frames`, this decodes nothing while the tracker is timed."""
     with av.open(clip) as video:
-        yield from (frame for _, frame in decode(video, clip))
+        yield from (frame.pixels for frame in Decoder(video, clip))
 
 
 def peer_row(name: str, peer: cv2.Tracker, frames: list[np.ndarray], box: np.ndarray) -> list[str]:

@@ -13,6 +13,12 @@ from .layers import Attention, correlate, feature_gradient, kernel_gradient
 from .memory import SampleMemory
 from .solver import Linear, gauss_newton
 
+# ATOM's.
+_COMPRESSION_DECAY, _FILTER_DECAY = 1e-4, 0.1  # the regularisers; the first is the attention's too
+_LABEL_SIGMA = 0.25  # of the root of the target's area
+_FIRST_CG_STEPS, _CG_STEPS = 10, 5  # in each Gauss-Newton step on the first frame, and in a later update
+_RATE, _FIRST_SHARE = 0.01, 0.25  # a new sample's share of the weight, and the least that the first ones keep
+
 
 class OnlineClassifier:
     """Scores each cell of a crop's features: about 1 on the target's centre, and 0 elsewhere.
@@ -33,7 +39,7 @@ class OnlineClassifier:
         samples, labels = features.transpose(3, 1, 2, 0).copy(), self._labels(boxes)
         *self.attention, self.kernel = self._first_fit(samples, labels)
         compressed = Attention(samples, self.attention, settings.ATTENTION).output
-        self.memory = SampleMemory(compressed, labels, settings.MEMORY, settings.FIRST_SHARE)
+        self.memory = SampleMemory(compressed, labels, settings.MEMORY, _FIRST_SHARE)
         self.waiting = 0  # samples that the filter has not learned from
         self._update: Iterator[np.ndarray] = iter(())
 
@@ -48,7 +54,7 @@ class OnlineClassifier:
     def learn(self, compressed: np.ndarray, box: np.ndarray, distracted: bool) -> None:
         """Remember one sample. A distractor in it doubles its weight, and brings the next update forward."""
         settings = self.settings
-        self.memory.add(compressed[..., 0], self._labels(box[None])[..., 0], settings.RATE * (1 + distracted))
+        self.memory.add(compressed[..., 0], self._labels(box[None])[..., 0], _RATE * (1 + distracted))
         self.waiting += 1
         if self.waiting < (settings.DISTRACTED_PERIOD if distracted else settings.PERIOD):
             return
@@ -79,10 +85,10 @@ class OnlineClassifier:
     def _first_fit(self, samples: np.ndarray, labels: np.ndarray) -> list[np.ndarray]:
         settings, sizes = self.settings, [math.prod(shape) for shape in self.shapes]
         spreads = [1 / inputs for _, inputs in self.shapes[:3]] + [1 / sizes[3]]
-        decays = [settings.COMPRESSION_DECAY] * 3 + [settings.FILTER_DECAY]
+        decays = [_COMPRESSION_DECAY] * 3 + [_FILTER_DECAY]
         spread, decay = np.array([spreads, decays], np.float32).repeat(sizes, 1)
         start = spread * np.random.default_rng(0).standard_normal(len(spread), np.float32)
-        steps = settings.FIRST_STEPS, settings.FIRST_CG_STEPS
+        steps = settings.FIRST_STEPS, _FIRST_CG_STEPS
         fits = deque([start], maxlen=1)
         fits.extend(gauss_newton(lambda w: self.residuals(w, samples, labels), start, decay, *steps))
         return self._unpack(fits[0])
@@ -100,7 +106,7 @@ class OnlineClassifier:
         def residuals(weights: np.ndarray) -> Linear:
             return Linear(forward(weights) - roots * self.memory.labels, forward, backward)
 
-        return gauss_newton(residuals, kernel.ravel(), self.settings.FILTER_DECAY, 1, self.settings.CG_STEPS)
+        return gauss_newton(residuals, kernel.ravel(), _FILTER_DECAY, 1, _CG_STEPS)
 
     def _unpack(self, weights: np.ndarray) -> list[np.ndarray]:
         parts = np.split(weights, np.prod(self.shapes[:-1], 1).cumsum())
@@ -108,7 +114,7 @@ class OnlineClassifier:
 
     def _labels(self, boxes: np.ndarray) -> np.ndarray:
         cells = ONLINE_STRIDE * (np.arange(self.side) - (self.side - 1) / 2)
-        sigma = self.settings.LABEL_SIGMA * np.sqrt(boxes[:, 2:].prod(1)).clip(2 * ONLINE_STRIDE)
+        sigma = _LABEL_SIGMA * np.sqrt(boxes[:, 2:].prod(1)).clip(2 * ONLINE_STRIDE)
         across, down = np.exp(-0.5 * ((cells[:, None] - boxes.T[:2, None]) / sigma) ** 2)
         # Smaller values would become subnormal, which many CPUs are very slow at.
         return (down[:, None] * across).round(9).astype(np.float32)

@@ -4,31 +4,41 @@ from collections import deque
 
 import numpy as np
 
-_FOR_VELOCITY, _FOR_SCATTER = 5, 12  # the positions that it takes to tell them
+from .clock import FRAME
+
+# A position counts for the frames of 1/25 s since the one before, up to this many: a gap shows nothing.
+_MOST_FRAMES = 4
+_FOR_VELOCITY, _FOR_SCATTER = 5, 12  # the frames that it takes to tell them
 _FASTEST = 2.5  # how many times its last speed a hidden target may have gone
-_BRISK = 0.015  # of its own size in a frame
+_BRISK = 0.375  # of its own size in a second
+_LEAP = 0.5  # of its own size, between two positions
 _SLOWEST_PACE = 0.125
 
 
 class Motion:
-    """A straight line through `memory` past positions. With a memory of 1, the target stays put.
+    """A straight line through the positions of `memory` frames of 1/25 s. With 1, the target stays put.
 
     A slow target's positions are kept further apart in time, so that its line is as long as a fast one's.
     """
 
-    def __init__(self, time: int, position: np.ndarray, memory: int) -> None:
+    def __init__(self, time: float, position: np.ndarray, memory: int) -> None:
         self.last = time, *position
-        self.history = deque([self.last], maxlen=memory)
-        self.velocity = np.zeros(2)
+        self.history, self.frames, self.memory = deque([self.last]), deque([1]), memory
+        self.velocity = np.zeros(2)  # in pixels a second
         self.scatter = np.inf  # how far the positions lie from the line, in pixels
         self.pace = 1.0  # 1 for a brisk target, and less for a slow one
 
-    def record(self, time: int, box: np.ndarray) -> None:
+    def record(self, time: float, box: np.ndarray) -> None:
         self.last = time, *box[:2]
-        if (time - self.history[-1][0]) * self.pace < 0.7:
+        frames = (time - self.history[-1][0]) * self.pace / FRAME
+        if frames < 0.7:
             return
         self.history.append(self.last)
-        if len(self.history) < _FOR_VELOCITY:
+        self.frames.append(min(round(frames), _MOST_FRAMES))
+        while sum(self.frames) > self.memory and len(self.frames) > 1:
+            self.history.popleft()
+            self.frames.popleft()
+        if sum(self.frames) < _FOR_VELOCITY or len(self.history) < 2:
             return
         rows = np.array(self.history)
         rows -= rows.mean(0)
@@ -37,15 +47,17 @@ class Motion:
         errors = ((positions - np.outer(times, velocity)) ** 2).mean(0)
         # A line that explains little of the movement, as with a shaking camera, is not followed far.
         self.velocity = velocity * (1 - errors / (positions.var(0) + 1e-9)).clip(0)
-        if len(self.history) >= _FOR_SCATTER:
+        if len(rows) < _FOR_VELOCITY and (np.abs(np.diff(positions, axis=0)) > _LEAP * box[2:]).any():
+            self.velocity = np.zeros(2)  # so few positions lie on a line by chance, even a leaping target's
+        if sum(self.frames) >= _FOR_SCATTER:
             self.scatter = float(np.sqrt(errors.sum()))
             travel = np.linalg.norm(np.ptp(positions, axis=0) / box[2:])
             self.pace = float(np.clip(travel / np.ptp(times) / _BRISK, _SLOWEST_PACE, 1))
 
-    def predict(self, time: int) -> np.ndarray:
+    def predict(self, time: float) -> np.ndarray:
         return np.array(self.last[1:]) + self.velocity * (time - self.last[0])
 
-    def on_course(self, box: np.ndarray, time: int) -> bool:
+    def on_course(self, box: np.ndarray, time: float) -> bool:
         """Whether the box lies on the target's line, as it would if only its speed had changed."""
         start = np.array(self.last[1:])
         ahead, offset = _FASTEST * (self.predict(time) - start) / box[2:], (box[:2] - start) / box[2:]

@@ -2,6 +2,10 @@
 
 from dataclasses import dataclass, field
 
+from fvcore.common.config import CfgNode
+
+_LEARN, _RATE = 0.55, 0.02  # `DeclineRule.learn` and `rate`
+
 
 @dataclass
 class Rule:
@@ -66,3 +70,11 @@ class DeclineRule(Rule):
 
     def clear(self, score: float) -> bool:
         return self.visible and score >= self.learn * self.usual
+
+
+def make_rule(settings: CfgNode) -> Rule:
+    if settings.RULE == "table":
+        return TableRule(settings.TABLE_HIGH, settings.TABLE_TOLERANCE)
+    if settings.RULE == "decline":
+        return DeclineRule(settings.HIDE, settings.RECOVER, _LEARN, _RATE)
+    return Rule()

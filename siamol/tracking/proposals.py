@@ -8,6 +8,8 @@ from fvcore.common.config import CfgNode
 from ..geometry import iou
 from .matcher import Response
 
+_SEPARATE = 0.3  # the IoU under which two peaks are different things
+
 
 class Match(NamedTuple):
     box: np.ndarray
@@ -50,7 +52,7 @@ def peaks(response: Response, floor: float, cfg: CfgNode, limit: int = 3) -> lis
     while len(left) and len(found) < limit:
         best = left[scores[left].argmax()]
         found.append(_match(response, best, scores, cfg))
-        left = left[(iou(response.boxes[left], response.boxes[best]) < cfg.REDETECTION.NMS) & (left != best)]
+        left = left[(iou(response.boxes[left], response.boxes[best]) < _SEPARATE) & (left != best)]
     return found
 
 

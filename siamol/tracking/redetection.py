@@ -10,6 +10,8 @@ from .matcher import Matcher, Response
 from .proposals import Match, peaks
 from .rivals import SAME_THING
 
+_IN_VIEW = 0.52  # the least share of a candidate
+
 
 class Sweep:
     """Covers the frame with overlapping windows for each of several target sizes.
@@ -61,7 +63,7 @@ class Redetector:
         hits = [
             hit for response in responses for hit in peaks(response, self.settings.SCORE * usual, self.cfg)
         ]
-        hits = [hit for hit in hits if hit.in_view >= self.settings.IN_VIEW]
+        hits = [hit for hit in hits if hit.in_view >= _IN_VIEW]
         margins = [margin(hit) for hit in hits]
         if max(margins, default=-1) < 0:
             self.candidate = None

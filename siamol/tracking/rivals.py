@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..geometry import iou
+from .clock import FRAME, lasted
 from .matcher import Response
 from .motion import Motion
 from .proposals import Match
@@ -13,33 +14,44 @@ from .proposals import Match
 SAME_THING = 0.3  # the IoU above which two boxes may show one thing
 TOUCHING = 0.1
 _MOTION_FRAMES = 12
-_SIGHTINGS = 3  # before a rival is believed
+_LONGEST_STEP = 0.16  # seconds that one look counts for: a gap in the frames shows nothing
+_SIGHTINGS = 3  # in frames of 1/25 s, before a rival is believed
 
 
 @dataclass(eq=False)
 class _Rival:
     motion: Motion
     size: np.ndarray
-    seen: int
+    seen: float
     sightings: int = 1
+    unseen: float = 0.0  # seconds
 
-    def box(self, time: int) -> np.ndarray:
+    def box(self, time: float) -> np.ndarray:
         return np.concatenate([self.motion.predict(time), self.size])
 
 
 class Rivals:
-    """Forgets a rival that it has not seen for `patience` frames."""
+    """Forgets a rival that the frames of `patience` seconds have not shown."""
 
-    def __init__(self, patience: int) -> None:
-        self.patience = patience
+    def __init__(self, patience: float) -> None:
+        self.patience, self.looked = patience, 0.0
         self.rivals: list[_Rival] = []
 
-    def boxes(self, time: int) -> list[np.ndarray]:
-        self.rivals = [rival for rival in self.rivals if time - rival.seen <= self.patience]
+    def boxes(self, time: float) -> list[np.ndarray]:
+        """Where they are expected. Call it once for each look."""
+        step, self.looked = time - self.looked, time
+        for rival in self.rivals:
+            rival.unseen += min(step, _LONGEST_STEP)
+        self.rivals = [rival for rival in self.rivals if not lasted(rival.unseen, self.patience)]
         return [rival.box(time) for rival in self.rivals if rival.sightings >= _SIGHTINGS]
 
     def observe(
-        self, time: int, things: Sequence[Match], target: np.ndarray, velocity: np.ndarray, target_seen: bool
+        self,
+        time: float,
+        things: Sequence[Match],
+        target: np.ndarray,
+        velocity: np.ndarray,
+        target_seen: bool,
     ) -> None:
         """Move rivals to the `things` that fit them. Others become rivals if the target is seen elsewhere."""
         for thing in things:
@@ -53,7 +65,7 @@ class Rivals:
                 elif rival.seen < time:
                     rival.motion.record(time, thing.box)
                     rival.size, rival.seen = (rival.size + thing.box[2:]) / 2, time
-                    rival.sightings += 1
+                    rival.sightings, rival.unseen = rival.sightings + max(round(rival.unseen / FRAME), 1), 0.0
             elif target_seen and fit < TOUCHING:
                 self.rivals.append(_Rival(Motion(time, thing.box[:2], _MOTION_FRAMES), thing.box[2:], time))
 

@@ -9,9 +9,11 @@ from ..geometry import cornered, iou
 from .appearance import Appearance
 from .calibration import Calibration
 from .carrier import Carrier
+from .clock import FRAME, Clock, lasted
 from .matcher import Matcher, Query, Response
 from .motion import Motion
-from .occlusion import DeclineRule, Rule, TableRule
+from .occlusion import make_rule
+from .phases import Phase, Presence
 from .proposals import Match, best_match, peaks
 from .redetection import Redetector
 from .rivals import SAME_THING, TOUCHING, Rivals, without
@@ -19,18 +21,19 @@ from .states import Estimate, State
 
 MIN_SIDE = 4.0  # pixels
 _PARTLY_HIDDEN = np.array([0.05, 0.3])  # how much of the size rate is left for shrinking, and for growing
-
-
-def make_rule(settings: CfgNode) -> Rule:
-    if settings.RULE == "table":
-        return TableRule(settings.TABLE_HIGH, settings.TABLE_TOLERANCE)
-    if settings.RULE == "decline":
-        return DeclineRule(settings.HIDE, settings.RECOVER, settings.LEARN, settings.RATE)
-    return Rule()
+_LONGEST_RESIZE = 0.16  # seconds that one look may stand for, when it changes the size
+# Shares of the target's usual score:
+_FAINT = 0.15  # from which something of it shows
+_DISTRACTOR = 0.5  # from which another peak is a distractor
+_PLAIN = 0.6  # from which correlation may carry it
+_UNCERTAIN = 0.8  # a second peak above this share of the first leaves nothing to learn
+# Shares of the target that are in view:
+_WHOLE = (0.85, 0.97)  # at which a steady one's size is held, and at which it is free
+_CLEAR = 0.75  # from which it is carried, and a steady one is learned from
 
 
 class Target:
-    """For each frame, call `queries` and then `observe` with the responses.
+    """For each frame, call `queries` and then `observe` with the responses. `Presence` holds its state.
 
     A *steady* target keeps to a line, as ships do. When its score falls, something is passing in front: its
     size is held, its course is trusted, and look-alikes are kept off it. When the score of any other target
@@ -46,30 +49,35 @@ class Target:
         self.appearance = Appearance(matcher, cfg, frame, self.box)
         self.calibrate = Calibration(self.appearance, cfg, frame, self.box)
         self.rule = make_rule(cfg.OCCLUSION)
+        self.presence = Presence(cfg.OCCLUSION.GRACE_FRAMES * FRAME, cfg.OCCLUSION.LOST_FRAMES * FRAME)
         self.motion = Motion(0, box[:2], cfg.SEARCH.MOTION_FRAMES)
-        self.rivals = Rivals(cfg.OCCLUSION.RIVAL_FRAMES)
-        self.carrier = Carrier(cfg.CARRY)
+        self.rivals = Rivals(cfg.OCCLUSION.RIVAL_FRAMES * FRAME)
+        self.carrier = Carrier(cfg.CARRY.FRAMES)
         self.redetector: Redetector | None = None
-        self.time = self.hidden_for = 0
-        self.looked = 0  # when the network last saw the expected place
-        self.gap = 1  # the frames between that look and the one before
+        self.time, self.step = 0.0, FRAME  # seconds since its first frame, and since the one before this
+        self.looked = self.learned = 0.0  # when the network last saw the expected place, and it was learned
+        self.looking = False  # whether the network sees that place in this frame
+        self.gap = FRAME  # between that look and the one before
         self.score = 1.0  # at that look
         self.steady = False
         self.left = False  # whether it was last seen on the frame's edge
 
-    def queries(self, frame: np.ndarray) -> list[Query]:
+    def queries(self, frame: np.ndarray, clock: Clock) -> list[Query]:
         """Move the box to where the target is expected, and ask there unless correlation finds it.
 
         A hidden target is asked for elsewhere too.
         """
-        self.time += 1
-        self.box[:2] = (self.box[:2] + self.motion.velocity).clip(0, self.frame_size)
-        if (carried := self.carrier.carry(frame, self.box)) is not None:
+        self.step, self.time = clock.step, self.time + clock.step
+        if clock.broken:
+            self.presence.interrupted(self.step)
+        self.box[:2] = (self.box[:2] + self.motion.velocity * self.step).clip(0, self.frame_size)
+        if (carried := self.carrier.carry(frame, self.box, self.time - self.looked)) is not None:
             self.box[:2] = carried[:2].clip(0, self.frame_size)
             return []
-        boxes = []
-        if not self.redetector or self._look_is_due:
-            self.gap, self.looked, boxes = self.time - self.looked, self.time, [self.box]
+        self.looking = not self.redetector or self._look_is_due
+        if self.looking:
+            self.gap, self.looked = self.time - self.looked, self.time
+        boxes = [self.box] * self.looking
         if self.redetector:
             boxes += self.redetector.next_boxes(self.box, self.cfg.REDETECTION.WINDOWS)
         return [self.appearance.query(box) for box in boxes]
@@ -87,9 +95,9 @@ class Target:
         taken = [*others, *rivals] if self.steady else list(others)
         match = self._judge([without(response, taken, self.box) for response in responses])
         if match is None:
-            self.hidden_for += 1
+            self.presence.missed(self.step, self.steady)
             return Estimate(self._box_in_frame(), self.score, self._hidden_state)
-        things = peaks(responses[0], cfg.ONLINE.DISTRACTOR * self.rule.usual, cfg)
+        things = peaks(responses[0], _DISTRACTOR * self.rule.usual, cfg)
         if self.rule.visible:
             self._follow(frame, match, things, any(iou(box, self.box) > TOUCHING for box in taken))
         else:
@@ -104,20 +112,16 @@ class Target:
 
     def give_way(self, estimate: Estimate) -> Estimate:
         """Count as hidden after all, because another target has the better claim to what is in the box."""
-        self.rule.visible, self.hidden_for = False, 1
+        self.rule.visible = False
+        self.presence.missed(self.step, self.steady)
         self.carrier.drop()
         return estimate._replace(state=State.OCCLUDED)
 
     @property
-    def _in_touch(self) -> bool:
-        """Whether the best match is still taken for the target without a check."""
-        return self.hidden_for <= (0 if self.steady else self.cfg.OCCLUSION.GRACE_FRAMES)
-
-    @property
     def _look_is_due(self) -> bool:
         """Whether the network looks where a hidden target is expected. It does while some of it shows."""
-        faint = self.score > self.cfg.OCCLUSION.FAINT * self.rule.usual
-        return self._in_touch or faint or self.time - self.looked >= self.cfg.REDETECTION.LOOK_PERIOD
+        waited = lasted(self.time - self.looked, (self.cfg.REDETECTION.LOOK_PERIOD - 1) * FRAME)
+        return self.presence.in_touch or self.score > _FAINT * self.rule.usual or waited
 
     @property
     def _inside(self) -> bool:
@@ -126,27 +130,26 @@ class Target:
     def _judge(self, responses: list[Response]) -> Match | None:
         """Decide whether the target is in view, and return its best match, if it was looked for or found."""
         match = None
-        if self.looked == self.time:
+        if self.looking:
             match = best_match(responses[0], self.box[2:], self.cfg)
             near = self._inside and iou(match.box, self.box) >= self.cfg.OCCLUSION.NEAR
-            weight = self._wholeness(match) if self.steady else 1
-            self.rule.step(match.score if self._in_touch or near else 0, weight)
+            weight = _wholeness(match) if self.steady else 1
+            self.rule.step(match.score if self.presence.in_touch or near else 0, weight)
         if self.rule.visible or not self.redetector:
             return match
         found = self.redetector.observe(responses, self.rule.usual, self._margin)
         if found:
             self.rule.visible = True
-            growth = bool(self.size_rate) * self._wholeness(found) * (found.box - self.box)[2:]
+            growth = bool(self.size_rate) * _wholeness(found) * (found.box - self.box)[2:]
             self.box, self.looked = np.append(found.box[:2], self.box[2:] + growth), self.time
             self.motion = Motion(self.time, found.box[:2], self.cfg.SEARCH.MOTION_FRAMES)
         return found or match
 
     def _calm(self, match: Match, things: list[Match], taken: list[np.ndarray]) -> bool:
         """Whether the target is in plain view, with nothing close that correlation could take for it."""
-        settings = self.cfg.CARRY
-        plain = match.score >= settings.SCORE * self.rule.usual and match.in_view >= settings.IN_VIEW
+        plain = match.score >= _PLAIN * self.rule.usual and match.in_view >= _CLEAR
         boxes = taken + [thing.box for thing in things if iou(thing.box, match.box) < SAME_THING]
-        return settings.FRAMES > 0 and plain and not any(iou(box, self.box) > 0 for box in boxes)
+        return self.cfg.CARRY.FRAMES > 0 and plain and not any(iou(box, self.box) > 0 for box in boxes)
 
     def _margin(self, candidate: Match) -> float:
         """By how much a candidate is more like the target than it needs to be."""
@@ -154,43 +157,39 @@ class Target:
         expected = not self.left and self.motion.on_course(candidate.box, self.time)
         return self.appearance.likeness(candidate) - (settings.ON_COURSE if expected else settings.LIKENESS)
 
-    def _wholeness(self, match: Match) -> float:
-        return float(np.interp(match.in_view, self.cfg.OCCLUSION.WHOLE, (0, 1)))
-
     def _follow(self, frame: np.ndarray, match: Match, things: list[Match], contested: bool) -> None:
-        frames = 1 if self.hidden_for else self.gap
-        self.hidden_for, self.redetector = 0, None
-        wholeness = 0 if contested else self._wholeness(match) if self.steady else 1
-        self._move(match, wholeness, frames)
-        self.appearance.advance(0 if self.carrier.earned else 2)  # carried frames have more time for it
+        covered_time = min(self.gap, _LONGEST_RESIZE) if self.presence.in_view else FRAME
+        self.presence.seen()
+        self.redetector = None
+        wholeness = 0 if contested else _wholeness(match) if self.steady else 1
+        self._move(match, wholeness, covered_time)
+        self.appearance.advance(0 if self.carrier.trust else 2)  # carried frames have more time for it
         self.left = bool(np.prod(self._box_in_frame()[2:]) < 0.9 * self.box[2:].prod())
         if contested or (self.steady and not self.rule.clear(match.score)):
             return
         self.motion.record(self.time, self.box)
         second = max((thing.score for thing in things if iou(thing.box, match.box) < SAME_THING), default=0)
-        covered = self._sliver(match) or (self.steady and match.in_view < self.cfg.OCCLUSION.LEARN_IN_VIEW)
-        skipped = self.time % round(1 / self._pace(wholeness))
-        if second < self.cfg.ONLINE.UNCERTAIN * match.score and not covered and not skipped:
+        covered = self._sliver(match) or (self.steady and match.in_view < _CLEAR)
+        due = wholeness == 1 or self.time - self.learned >= (1 / self.motion.pace - 0.5) * FRAME
+        if second < _UNCERTAIN * match.score and not covered and due:
             surprised = not self.steady and match.score < self.cfg.ONLINE.SURPRISE * self.rule.usual
             self.appearance.learn(frame, match.response, self.box, second > 0 or surprised, wholeness > 0.5)
-
-    def _pace(self, wholeness: float) -> float:
-        """A slow ship is partly hidden for more frames, so each of them must change it less."""
-        return self.motion.pace if wholeness < 1 else 1
+            self.learned = self.time
 
     def _wait(self, match: Match) -> None:
         """Nothing is learned while the target is hidden."""
-        self.hidden_for += 1
-        if self._in_touch and match.score > self.cfg.OCCLUSION.FAINT * self.rule.usual:
-            self._move(match, 1)
+        self.presence.missed(self.step, self.steady)
+        if self.presence.phase is Phase.FADING and match.score > _FAINT * self.rule.usual:
+            self._move(match, 1, FRAME)
         if self.redetector is None and self.cfg.REDETECTION.SCALES:
             self.redetector = Redetector(self.matcher, self.cfg, self.box, self.frame_size)
 
-    def _move(self, match: Match, wholeness: float, frames: int = 1) -> None:
+    def _move(self, match: Match, wholeness: float, seconds: float) -> None:
         """A partly hidden target keeps its size, and stays as near its course as the part in view allows."""
         change = match.box[2:] - self.box[2:]
-        trust = self._pace(wholeness) * np.maximum(wholeness, _PARTLY_HIDDEN[(change > 0).astype(int)])
-        rate = 1 - (1 - self.size_rate * match.score * trust) ** frames
+        pace = self.motion.pace if wholeness < 1 else 1  # a slow ship is partly hidden for longer
+        trust = pace * np.maximum(wholeness, _PARTLY_HIDDEN[(change > 0).astype(int)])
+        rate = 1 - (1 - self.size_rate * match.score * trust) ** (seconds / FRAME)
         size = self.box[2:] + rate * change
         slack = (1 - wholeness) * np.abs(size - match.box[2:]) / 2
         centre = self.box[:2].clip(match.box[:2] - slack, match.box[:2] + slack)
@@ -207,11 +206,14 @@ class Target:
         return self.cfg.OCCLUSION.RULE == "decline" and match.in_view < self.cfg.OCCLUSION.IN_VIEW
 
     def _state(self, match: Match) -> State:
-        if self.rule.visible:
+        if self.presence.in_view:
             return State.OCCLUDED if self._sliver(match) else State.VISIBLE
         return self._hidden_state
 
     @property
     def _hidden_state(self) -> State:
-        expected = self._inside and self.hidden_for <= self.cfg.OCCLUSION.LOST_FRAMES
-        return State.OCCLUDED if expected else State.LOST
+        return State.OCCLUDED if self._inside and self.presence.phase is not Phase.LOST else State.LOST
+
+
+def _wholeness(match: Match) -> float:
+    return float(np.interp(match.in_view, _WHOLE, (0, 1)))

@@ -13,6 +13,7 @@ from twin_det.runtime.blas import one_blas_thread
 from ..config import check_settings, tracking_config
 from ..geometry import centred, inside_frame, iou
 from ..weights import SHIPPED, load_config
+from .clock import Clock
 from .matcher import Matcher
 from .states import Estimate
 from .target import Target
@@ -25,6 +26,7 @@ class SiamOL:
     """Follows one ship with `init` and `update`, or several with `add` and `update_all`.
 
     A frame is a uint8 array: H×W×3 RGB, or H×W grey. A box is x, y, w, h in pixels from the top-left corner.
+    A `time` is in seconds from any moment. Frames without one are taken to be 1/25 s apart.
     `config` names a YAML file, and `settings` holds KEY, VALUE pairs that go on top of it.
     """
 
@@ -46,23 +48,24 @@ class SiamOL:
     def reset(self) -> None:
         """Forget all ships."""
         self._targets: dict[int, Target] = {}
-        self._added = 0
+        self._added, self._clock = 0, Clock()
         self._shape: tuple[int, ...] | None = None
 
-    def init(self, frame: np.ndarray, box: ArrayLike) -> None:
+    def init(self, frame: np.ndarray, box: ArrayLike, time: float | None = None) -> None:
         """Start again, on the ship in `box`."""
         self.reset()
-        self.add(frame, box)
+        self.add(frame, box, time)
 
-    def update(self, frame: np.ndarray) -> Estimate:
+    def update(self, frame: np.ndarray, time: float | None = None) -> Estimate:
         """The box, score and state in the next frame, of the ship that was given first."""
         if not self._targets:
             raise InputError("there is no ship to follow: call init first")
-        return next(iter(self.update_all(frame).values()))
+        return next(iter(self.update_all(frame, time).values()))
 
-    def add(self, frame: np.ndarray, box: ArrayLike) -> int:
+    def add(self, frame: np.ndarray, box: ArrayLike, time: float | None = None) -> int:
         """Follow one more ship from the current frame on. Return its id; they count from 1."""
         frame = self._rgb(frame)
+        self._clock.set(time)
         with one_blas_thread():
             target = Target(self._matcher, self.cfg.SIAMOL, frame, centred(inside_frame(box, frame.shape)))
         self._added += 1
@@ -72,19 +75,20 @@ class SiamOL:
     def remove(self, ship: int) -> None:
         del self._targets[ship]
 
-    def update_all(self, frame: np.ndarray) -> dict[int, Estimate]:
+    def update_all(self, frame: np.ndarray, time: float | None = None) -> dict[int, Estimate]:
         """Every ship's estimate in the next frame, by id."""
         frame, targets = self._rgb(frame), self._targets
+        self._clock.advance(time)
         # NumPy's share of a frame is small, and its idle threads would take the cores from OpenVINO's.
         with one_blas_thread():
-            queries = {ship: target.queries(frame) for ship, target in targets.items()}
+            queries = {ship: target.queries(frame, self._clock) for ship, target in targets.items()}
             responses = iter(self._matcher.answer(frame, [q for asked in queries.values() for q in asked]))
-            in_view = {ship: target.box.copy() for ship, target in targets.items() if not target.hidden_for}
+            in_view = {ship: target.box.copy() for ship, target in targets.items() if target.presence.in_view}
             estimates = {}
             for ship, target in targets.items():
                 others = [box for other, box in in_view.items() if other != ship]
                 estimates[ship] = target.observe(frame, [next(responses) for _ in queries[ship]], others)
-                if not target.hidden_for:  # a ship that was found again just now is taken too
+                if target.presence.in_view:  # a ship that was found again just now is taken too
                     in_view.setdefault(ship, target.box.copy())
         return self._settle_claims(estimates)
 
@@ -93,7 +97,7 @@ class SiamOL:
         claimed: list[np.ndarray] = []
         for ship in sorted(estimates, key=lambda ship: -estimates[ship].score):
             target = self._targets[ship]
-            if target.hidden_for:
+            if not target.presence.in_view:
                 continue
             if any(iou(target.box, box) > _ONE_SHIP for box in claimed):
                 estimates[ship] = target.give_way(estimates[ship])

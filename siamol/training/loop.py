@@ -15,7 +15,6 @@ from detectron2.utils import comm
 from detectron2.utils.events import CommonMetricPrinter, JSONWriter
 from torch import nn
 
-from twin_det.files.config import merge_config
 from twin_det.files.errors import InputError
 from twin_det.files.outputs import check_output
 from twin_det.runtime.checkpoint import SafeCheckpointer
@@ -43,8 +42,7 @@ def prepare(
 ) -> CfgNode:
     """The config of a training run."""
     check_output(folder / RESULT, filter(None, (weights, file)))
-    cfg = default_config()
-    cfg = load_config(cfg, weights, file, overrides) if weights else merge_config(cfg, file, overrides)
+    cfg = load_config(default_config(), weights, file, overrides)
     cfg.DATASETS.TRAIN, cfg.OUTPUT_DIR = tuple(map(str, datasets)), str(folder)
     cfg.MODEL.WEIGHTS, cfg.MODEL.DEVICE = str(weights or cfg.MODEL.WEIGHTS), device or cfg.MODEL.DEVICE
     check_settings(cfg)

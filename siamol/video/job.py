@@ -71,7 +71,7 @@ def follow(
     waiting = dict(enumerate(starts, 1))
     ids: dict[int, int] = {}
     for frame in frames:
-        estimates = {ids[ship]: estimate for ship, estimate in tracker.update_all(frame.pixels).items()}
+        estimates = {ids[ship]: found for ship, found in tracker.update_all(frame.pixels, frame.time).items()}
         for number in [number for number, start in waiting.items() if start.frame <= frame.number]:
             x, y, w, h = inside_frame(waiting.pop(number).box, frame.pixels.shape).tolist()
             ids[tracker.add(frame.pixels, (x, y, w, h))] = number

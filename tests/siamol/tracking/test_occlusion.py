@@ -7,10 +7,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from siamol.config import tracking_config
+from siamol.tracking.clock import FRAME
 from siamol.tracking.motion import Motion
-from siamol.tracking.occlusion import TableRule
+from siamol.tracking.occlusion import TableRule, make_rule
 from siamol.tracking.redetection import Sweep
-from siamol.tracking.target import make_rule
 
 
 def states(rule, scores):
@@ -65,13 +65,17 @@ def test_the_table_hides_only_on_a_drop_and_recovers_only_on_a_high_rise(scores)
 
 def test_motion_follows_a_line_and_not_a_shake():
     sailing, shaking = Motion(0, np.zeros(2), 30), Motion(0, np.zeros(2), 30)
-    for time, shake in enumerate(np.random.default_rng(0).normal(0, 20, (40, 2)), 1):
-        sailing.record(time, np.array([2.0 * time, 0, 50, 15]))
-        shaking.record(time, np.append(shake, (50, 15)))
-    assert sailing.predict(60) == pytest.approx([120, 0]) and sailing.scatter < 1e-6
-    assert np.abs(shaking.velocity).max() < 0.2 and shaking.scatter > 10
+    for frame, shake in enumerate(np.random.default_rng(0).normal(0, 20, (40, 2)), 1):
+        sailing.record(frame * FRAME, np.array([2.0 * frame, 0, 50, 15]))
+        shaking.record(frame * FRAME, np.append(shake, (50, 15)))
+    assert sailing.predict(60 * FRAME) == pytest.approx([120, 0]) and sailing.scatter < 1e-6
+    assert np.abs(shaking.velocity).max() * FRAME < 0.2 and shaking.scatter > 10
     places = [(200, 3), (200, 40), (0, 0)]  # ahead, on another line, and behind
-    assert [sailing.on_course(np.array([*place, 50, 15]), 80) for place in places] == [True, False, False]
+    assert [sailing.on_course(np.array([*place, 50, 15]), 80 * FRAME) for place in places] == [
+        True,
+        False,
+        False,
+    ]
 
 
 @given(st.floats(0, 1), st.floats(0, 1), st.floats(20, 150))
@@ -81,3 +85,10 @@ def test_a_sweep_soon_shows_any_place_whole(x, y, width):
     sweep = Sweep(size, reach, frame, [1.0])
     boxes = np.array([sweep.next_box(np.zeros(4)) for _ in range(3 * len(sweep.boxes))])
     assert (np.abs(boxes[:, :2] - centre) <= (reach - size) / 2 + 1e-6).all(1).any()
+
+
+@pytest.mark.parametrize(("step", "speed"), [(12, 50), (60, 0)])
+def test_two_sparse_positions_give_a_ships_course_and_not_a_leaps(step, speed):
+    motion = Motion(0, np.zeros(2), 30)
+    motion.record(0.24, np.array([step, 0, 80, 20]))
+    assert motion.velocity == pytest.approx([speed, 0])
