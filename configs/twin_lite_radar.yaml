@@ -1,4 +1,4 @@
-# The shipped detector: goes on from twin_lite_ssdd_stage2.yaml, with every radar in reach and a simulated one.
+# The shipped detector's third stage: goes on from twin_lite_ssdd_stage2.yaml, with more radars.
 _BASE_: twin_lite_ssdd_stage2.yaml
 MODEL:
   WEIGHTS: output/twin_lite_ssdd_stage2/model_final.safetensors
@@ -28,7 +28,6 @@ DATASETS:
 SOLVER:
   IMS_PER_BATCH: 3
   MAX_ITER: 17000
-  FIXED_NORMS_FROM: 12000
   AVERAGE_DECAY: 0.999
   CHECKPOINT_PERIOD: 500
 TEST:

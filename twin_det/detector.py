@@ -88,9 +88,9 @@ class ShipDetector:
             return search(scene, np.full(2, self.network.picture_zoom(scene.width, scene.height)), progress)
         from .geography.locating import locate
 
-        found = search(scene, scene_zoom(scene.geo), progress)
+        found = search(scene, scene_zoom(scene.geo, scene.wide), progress)
         if not self.network.knows_hulls and scene.geo.pixel_m.max() < _COARSE_PIXEL_M * 2 / 3:
-            coarse = search(scene, scene_zoom(scene.geo, _COARSE_PIXEL_M))
+            coarse = search(scene, scene_zoom(scene.geo, scene.wide, _COARSE_PIXEL_M))
             found = with_long_hulls(found, coarse, scene.geo.pixel_m)
         found = locate(found, scene.geo)
         return scene.mask.exclude(found) if scene.mask else found

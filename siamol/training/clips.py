@@ -90,7 +90,7 @@ class Clips(IterableDataset):
             return pixels, 1.0
         if rng.random() < 0.55:
             track = rival if rival and rng.random() < 0.7 else self.objects.draw(rng)[0]
-            growth = rng.choice([0, rng.uniform(0, 0.9)])
+            growth = float(rng.choice([0, rng.uniform(0, 0.9)]))
             at = box[:2] + box[2:] * rng.normal(0, (0.5 * np.exp(growth), 0.25))
             cover = self._cut_out(track, at, growth, rng)
         else:

@@ -13,6 +13,13 @@ ANCHORAGE = np.array(
          375, 515, 345, 406, 479, 310, 375, 509, 417, 341, 376, 418, 460],
     ]
 ).T  # fmt: skip
+# Model-labelled too.
+NORTH_SEA = np.array(
+    [
+        [508, 538, 596, 633, 707, 740, 743, 774, 810, 827, 847, 890, 909, 939, 981, 994],
+        [182, 323, 150, 390, 302, 153, 421, 566, 262, 437, 335, 127, 566, 681, 349, 228],
+    ]
+).T
 
 
 def centres(found):
@@ -40,6 +47,23 @@ def test_the_port_of_los_angeles(detector, port, geotiff, divisor):
     np.testing.assert_allclose(np.sort(centres(found), 0), np.sort(centres(detector(port)), 0), atol=0.5)
     x, y = centres(found).T
     assert not (y < 100).any() and not ((x < 130) & (y < 310)).any()  # the city and the peninsula
+
+
+def test_the_ports_brightest_ship_and_its_neighbour_are_found_and_no_ship_is_too_long(detector, port):
+    found = detector(port)
+    assert near(np.array([(321, 240), (346, 236)]), found, 6).tolist() == [1, 1]
+    assert max(ship.length_m for ship in found) < 420
+
+
+def test_the_north_seas_ships_are_each_found_once(detector, shared):
+    found = detector(shared / "samples/sar/north_sea_10m.tiff")
+    assert near(NORTH_SEA, found, 10).tolist() == [1] * 16 and len(found) <= 16 + 3  # and three faint targets
+
+
+@pytest.mark.parametrize("name", ["boats_18dB", "hulls_30m"])
+def test_boats_of_another_simulator(detector, shared, name):
+    found = detector(shared / f"faults/{name}.tif")
+    assert len(found) == 64 and np.median([ship.length_m for ship in found]) < 40
 
 
 def test_the_fast_path_loses_nothing_that_the_full_pass_finds(detector, shared, port):

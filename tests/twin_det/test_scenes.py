@@ -200,3 +200,24 @@ def test_real_products_are_placed_by_their_control_points(shared):
     with open_raster(shared / "samples/sar/grd_gcps_vv.tiff") as raster:
         pixels = np.array([[10.0, 20], [1000, 700]])
         np.testing.assert_allclose(raster.geo.pixels(raster.geo.lonlat(pixels)), pixels, atol=0.1)
+
+
+def test_fishing_boats_are_found_with_their_size_and_speckle_is_not(detector, geotiff, hits):
+    sizes = np.random.default_rng(0).uniform((2, 12), (4, 17), (100, 2))
+    boats = [
+        replace(boat, length=length, amplitude=10 ** (decibels / 20))
+        for boat, (length, decibels) in zip(scatter_ships(2000, 2000, 100, seed=0), sizes, strict=True)
+    ]
+    found = detector(geotiff(render_rows(boats, 2000, 0, 2000, 0)))
+    counts = hits([replace(boat, length=6) for boat in boats], found)
+    assert counts.count(1) >= 95 and len(found) == counts.count(1)
+    assert np.median([boat.length_m for boat in found]) == pytest.approx(30, abs=8)
+
+
+@pytest.mark.parametrize("pixel_m", [2.9, 3, 3.1])
+@pytest.mark.parametrize("angle", [0, 90, 40])
+def test_the_longest_hull_is_one_ship_of_its_length_and_width(detector, geotiff, pixel_m, angle):
+    ship = SimulatedShip(150, 150, 400 / pixel_m, angle, slenderness=7)
+    placement = from_origin(500_000, 200_000, pixel_m, pixel_m)
+    [found] = detector(geotiff(render_rows([ship], 300, 0, 300, 0), transform=placement))
+    assert found.length_m == pytest.approx(400, rel=0.1) and found.width_m == pytest.approx(57, rel=0.25)

@@ -14,7 +14,7 @@ _STANDS_OUT = 6.5  # deviations, for a spot that may be a ship
 
 def empty_records(files: Iterable[Path], screened: bool) -> list[Record]:
     """If they are `screened`, a picture in which anything compact stands out is left out."""
-    records = []
+    records: list[Record] = []
     for file in files:
         grey = to_grey(read_image(file))
         if not (screened and has_bright_spot(grey)):

@@ -99,7 +99,9 @@ def _render(chips: list[Chip], seed: int) -> Rendered:
         power = chip.power()
         power = power[..., np.resize(rng.permutation(power.shape[2]), sea.shape[2])]
         ships.append(set_in(sea, _other_wind(power, rng), chip.ship, x, y))
-    return as_product(sea, ships, np.multiply(sensor.resolution, 0.7), rng.choice([1, 1, 0.9, 1.2]), rng)
+    return as_product(
+        sea, ships, np.multiply(sensor.resolution, 0.7), float(rng.choice([1, 1, 0.9, 1.2])), rng
+    )
 
 
 def _other_wind(power: np.ndarray, rng: Generator) -> np.ndarray:

@@ -28,7 +28,7 @@ def read_record(record: Record, settings: CfgNode) -> tuple[np.ndarray, np.ndarr
                 f"{record['file_name']}: is {scene.width}×{scene.height} pixels, but its labels were made "
                 f"for {record['width']}×{record['height']}"
             )
-        image, zoom = scene.rows(0, scene.height), scene_zoom(scene.geo) if scene.geo else None
+        image, zoom = scene.rows(0, scene.height), scene_zoom(scene.geo, scene.wide) if scene.geo else None
     return _in_format(image, settings.FORMAT), zoom
 
 
@@ -95,7 +95,7 @@ class Sources:
             weights[members] = shares[number] / len(members)
         self._cumulative = weights.cumsum() / weights.sum()
         self._mistakes = {
-            number: [(index, spot) for index in members for spot in records[index].get("mistakes", ())]
+            number: [(int(index), spot) for index in members for spot in records[index].get("mistakes", ())]
             for number, members in self._members.items()
         }
         self._cache: dict[int, Source] = {}
@@ -127,6 +127,7 @@ class Sources:
 
     def _load(self, index: int) -> Source:
         record = self._records[index]
+        zoom: np.ndarray | None
         if "render" in record:
             values, matrix, side, items = record["render"]()
             with open_scene(values, _greys(self._input)) as scene:

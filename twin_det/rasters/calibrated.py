@@ -8,6 +8,7 @@ import numpy as np
 
 from ..geography import water
 from ..geography.masks import Exclusions, SceneMask
+from ..runtime.boxes import Rectangle
 from . import survey
 from .bands import Band
 from .greys import SEA_LEVEL, to_grey
@@ -25,13 +26,13 @@ class _Channel:
         self.band, self.radiometry = band, Radiometry(sea, band.dtype, fills, all_sea=mapped)
         self.land_level = np.inf
 
-    def measure_land(self, extents: list[survey.Rectangle]) -> None:
+    def measure_land(self, extents: list[Rectangle]) -> None:
         """In the patchy ones among windows of mapped land, which are not lakes."""
         windows = (self.levels(extent) for extent in extents)
         patchy = [np.median(w) for w in windows if w.all() and next(even_quarters(w), None) is None]
         self.land_level = float(np.median(patchy)) if patchy else np.inf
 
-    def levels(self, extent: survey.Rectangle) -> np.ndarray:
+    def levels(self, extent: Rectangle) -> np.ndarray:
         return self.radiometry.levels(self.band.read(*extent))
 
 

@@ -20,7 +20,8 @@ if TYPE_CHECKING:
 
 # Scenes are resampled to square pixels in this range, in which ships have the sizes that the network knows.
 FINEST_M, _COARSEST_M = 2.0, 15.0
-_ZOOM_RANGE = (0.1, 3.0)
+_LEAST_ZOOM, _MOST_ZOOM = 0.1, 3.0
+_MOST_WIDE_ZOOM = 2.0  # networks of the wide range learned on simulated scenes, enlarged by up to this
 _NEARLY_SQUARE = 1.2
 
 
@@ -90,11 +91,11 @@ def open_scene(
             yield CalibratedScene(raster, exclusions(), greys.wide)
 
 
-def scene_zoom(geo: "Georeference", finest_m: float = FINEST_M) -> np.ndarray:
+def scene_zoom(geo: "Georeference", wide: bool, finest_m: float = FINEST_M) -> np.ndarray:
     """The network's pixels in one of the scene's, along x and y."""
-    sides = geo.pixel_m
+    sides, most = geo.pixel_m, _MOST_WIDE_ZOOM if wide else _MOST_ZOOM
     square = sides if sides.max() < _NEARLY_SQUARE * sides.min() else np.full(2, sides.max())
-    return np.asarray((sides / square.clip(finest_m, _COARSEST_M)).clip(*_ZOOM_RANGE))
+    return np.asarray((sides / square.clip(finest_m, _COARSEST_M)).clip(_LEAST_ZOOM, most))
 
 
 def resampled(pixels: np.ndarray, zoom: np.ndarray) -> np.ndarray:

@@ -5,14 +5,13 @@ from collections.abc import Sequence
 import numpy as np
 
 from ..files.errors import InputError
+from ..runtime.boxes import Rectangle
 from .bands import Band
 from .raster import Raster
 
 SIDE = 64  # of a window
 _ROWS, _COLUMNS = 12, 16
 _SMOOTH = 0.1  # a band that is less rough than this share of the roughest holds no speckle
-
-Rectangle = tuple[int, int, int, int]
 
 
 def spread_over(raster: Raster, allowed: np.ndarray | None = None) -> list[Rectangle]:

@@ -3,6 +3,7 @@
 import cv2
 import numpy as np
 
+Rectangle = tuple[int, int, int, int]  # of whole pixels
 VOTING_SCORE = 0.1  # the lowest that votes, whatever the threshold, so that a threshold moves no box
 
 

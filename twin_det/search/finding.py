@@ -10,10 +10,11 @@ import numpy as np
 from ..detections import Found, centres
 from ..files.images import to_grey
 from ..rasters.scenes import Scene, resampled
+from ..runtime.boxes import Rectangle
 from .measuring import measure
 from .merging import merge
 from .network import ShipNetwork
-from .screening import STRIDE, Rectangle, bright_cells, windows_around
+from .screening import STRIDE, bright_cells, windows_around
 from .tiling import Span, owned, spans
 
 

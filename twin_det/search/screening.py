@@ -8,15 +8,13 @@ import cv2
 import numpy as np
 
 from ..rasters.greys import widened
-from ..runtime.boxes import area, shared_area
+from ..runtime.boxes import Rectangle, area, shared_area
 
 STRIDE = 32  # windows start and end on multiples of this
 _PIXEL_SIGMAS, _MEAN_SIGMAS = 5.5, 6.0  # how far above the local sea one pixel must be, or a 4×4 mean
 _ALWAYS = 150  # a mean this bright passes whatever surrounds it, as in a harbour
 _CONTEXT = np.ones((3, 3), np.uint8)  # cells shown to the network around each one that passes
 _JOIN_COST = 1.1  # the most area that two overlapping windows may have as one, over what they have apart
-
-Rectangle = tuple[int, int, int, int]
 
 
 def bright_cells(grey: np.ndarray, wide: bool = False) -> np.ndarray:

@@ -19,7 +19,7 @@ _EDGE = 4  # pixels that are imaged beyond each side, so that the speckle is as 
 
 def image(surface: np.ndarray, ships: Sequence[SimulatedShip], sensor: Sensor, rng: Generator) -> np.ndarray:
     """The float32 power of each pixel: the mean over the looks, in each of which all echoes interfere."""
-    rough = np.square(cv2.copyMakeBorder(surface, *[_EDGE] * 4, cv2.BORDER_REPLICATE))
+    rough = np.square(np.pad(surface, _EDGE, "edge"))
     echoes = [_echo(ship, rough, sensor, rng) for ship in ships]
     amplitude, power = np.sqrt(rough), np.zeros_like(surface)
     for look in range(sensor.looks):

@@ -56,6 +56,8 @@ def any_shore(shape: Shape, rng: Generator) -> tuple[np.ndarray, np.ndarray]:
         bend = rng.random(2) * shape[::-1]
         turns = rng.uniform(0, 2 * np.pi) + np.array([0, np.pi + rng.normal(0, 0.5)])
         ends = bend + 2 * max(shape) * np.column_stack([np.cos(turns), np.sin(turns)])
-        cv2.polylines(wall, [np.array([ends[0], bend, ends[1]], np.int32)], False, (1,), rng.integers(1, 3))
+        cv2.polylines(
+            wall, [np.array([ends[0], bend, ends[1]], np.int32)], False, (1,), int(rng.integers(1, 3))
+        )
     stones = rng.uniform(3, 20) * np.exp(0.3 * noise(shape, 5, rng))
     return dry | (wall > 0), np.where(dry, amplitude, stones).astype(np.float32)

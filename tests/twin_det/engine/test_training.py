@@ -183,3 +183,15 @@ def test_the_hrsid_command_trains_and_evaluates_on_real_chips(shared, configs, t
     )
     assert (len(truth["images"]), len(truth["annotations"])) == (144, 399)
     assert {box["image_id"] for box in found} == {image["id"] for image in truth["images"]}
+
+
+def test_fine_tuning_keeps_the_shipped_layers_and_learns_hulls_only_from_outlines(train, tmp_path):
+    settings = f"MODEL.WEIGHTS {SHIPPED} SOLVER.MAX_ITER 2 SOLVER.BASE_LR 1e-6 SOLVER.FIXED_NORMS_FROM 0"
+    assert train(tmp_path / "boxes", settings)["AP50"] > 95
+    train(tmp_path / "outlines", f"{settings} DATASETS.TRAIN ['simulated']")
+    shipped = load_weights(SHIPPED, KIND).state
+    for name, hulls in (("boxes", False), ("outlines", True)):
+        tuned = load_weights(tmp_path / name / "model_final.safetensors", KIND)
+        assert tuned.config["INPUT"]["SAR"]["WIDE_RANGE"]
+        assert tuned.state.keys() == {key for key in shipped if hulls or "hull_pred" not in key}
+        assert all(torch.equal(tuned.state[key], shipped[key]) for key in shipped if "running_mean" in key)

@@ -21,6 +21,7 @@ from twin_det.engine.evaluation import EvaluationMapper
 from twin_det.files.errors import InputError
 from twin_det.files.images import image_size
 from twin_det.files.labels.records import annotation, record
+from twin_det.rasters.scenes import Greys, open_scene
 from twin_det.simulate import SimulatedShip, render_rows, scatter_ships, simulated_picture
 
 pytestmark = pytest.mark.filterwarnings("ignore::rasterio.errors.NotGeoreferencedWarning")
@@ -237,3 +238,13 @@ def test_training_and_scoring_see_a_scene_as_detection_does(tmp_path):
     assert np.abs(image[..., 0] - simulated_picture(SHIPS, 400, 320).astype(float)).mean() < 2.5
     for example in (EvaluationMapper(cfg)(labelled), SarMapper(cfg, [labelled])(0, np.random.default_rng(0))):
         assert example["image"].shape == (1, 640, 800)  # 15 m pixels
+
+
+def test_the_wide_range_tells_a_hull_from_its_side_lobes_and_leaves_faint_boats_as_they_are():
+    scene = render_rows([], 400, 0, 320, seed=0)
+    scene[100, 100:104] = np.median(scene) * 10 ** (np.array([10, 25, 35, 45]) / 20)
+    greys = []
+    for wide in (False, True):
+        with open_scene(scene, Greys(wide=wide)) as opened:
+            greys.append(opened.rows(100, 101)[0, 100:104].astype(int))
+    assert greys[0].tolist() == [greys[1][0], 255, 255, 255] and (np.diff(greys[1]) > 20).all()

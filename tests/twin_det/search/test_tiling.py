@@ -1,3 +1,4 @@
+from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
@@ -9,7 +10,9 @@ from pycocotools.mask import iou
 
 from twin_det.detections import centres, record
 from twin_det.modeling import voting
+from twin_det.rasters.scenes import Picture
 from twin_det.runtime.boxes import VOTING_SCORE, suppress, vote
+from twin_det.search.finding import Search
 from twin_det.search.merging import merge
 from twin_det.search.screening import STRIDE, bright_cells, windows_around
 from twin_det.search.tiling import MARGIN, TILE, owned, spans
@@ -88,3 +91,15 @@ def test_voting_is_the_weighted_mean_over_all_pairs(seed, overlap):
     kept, labels, scores, boxes = map(torch.tensor, (values[:20, :4], classes, scores, values[:, :4]))
     on_tensors = voting.vote(Boxes(kept), labels, scores.float(), boxes.float(), overlap).tensor
     np.testing.assert_allclose(on_tensors, say @ values[:, :4] / say.sum(1)[:, None], rtol=1e-4)
+
+
+def test_screening_passes_every_boat_that_the_network_finds_down_to_its_limit(detector):
+    rng = np.random.default_rng(0)
+    boats = [
+        replace(boat, length=rng.uniform(2, 4), amplitude=10 ** (rng.uniform(6, 13) / 20))
+        for boat in scatter_ships(1024, 1024, 120, seed=0)
+    ]
+    picture = simulated_picture(boats, 1024, 1024)
+    found = Search(detector.network, detector.threshold, screened=False)(Picture(picture, False), np.ones(2))
+    x, y = (centres(found) // STRIDE).astype(int).T
+    assert 50 < len(found) < 115 and (windows_around(bright_cells(picture))[1][y, x] >= 0).all()
