@@ -11,7 +11,8 @@ from ..rasters.greys import widened
 from ..runtime.boxes import Rectangle, area, shared_area
 
 STRIDE = 32  # windows start and end on multiples of this
-_PIXEL_SIGMAS, _MEAN_SIGMAS = 5.5, 6.0  # how far above the local sea one pixel must be, or a 4×4 mean
+_PEAKS = 1.65  # how far above the local sea one pixel must be, over how far a cell's brightest usually is
+_SIGMAS = 6.0  # or how far above it a 4×4 mean must be
 _ALWAYS = 150  # a mean this bright passes whatever surrounds it, as in a harbour
 _CONTEXT = np.ones((3, 3), np.uint8)  # cells shown to the network around each one that passes
 _JOIN_COST = 1.1  # the most area that two overlapping windows may have as one, over what they have apart
@@ -22,22 +23,23 @@ def bright_cells(grey: np.ndarray, wide: bool = False) -> np.ndarray:
 
     A boat shows in a pixel or two, and a faint hull only in a mean. `wide` greys are a raster's.
     """
+    size = grey.shape[1] // STRIDE, grey.shape[0] // STRIDE
     means = cv2.blur(cv2.resize(grey, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA), (2, 2))
-    always = widened(np.array(_ALWAYS)) if wide else _ALWAYS
-    return _stand_out(grey, STRIDE, _PIXEL_SIGMAS, 255) | _stand_out(means, STRIDE // 2, _MEAN_SIGMAS, always)
-
-
-def _stand_out(values: np.ndarray, side: int, sigmas: float, always: float | np.ndarray) -> np.ndarray:
-    """The cells of that side whose peak is that many deviations above the sea around, or above `always`."""
-    rows, columns = values.shape[0] // side, values.shape[1] // side
-    peak = values.reshape(rows, side, -1).max(1).reshape(rows, columns, side).max(2)
-    sample = cv2.resize(values, (8 * columns, 8 * rows), interpolation=cv2.INTER_NEAREST).astype(np.float32)
-    level = cv2.resize(sample, (columns, rows), interpolation=cv2.INTER_AREA)
-    power = cv2.resize(sample * sample, (columns, rows), interpolation=cv2.INTER_AREA)
+    sample = means[::2, ::2].astype(np.float32)
+    level = cv2.resize(sample, size, interpolation=cv2.INTER_AREA)
+    power = cv2.resize(sample * sample, size, interpolation=cv2.INTER_AREA)
     spread = np.sqrt(np.maximum(power - level**2, 0.5))
     blank = level == 0  # no data, or masked
-    bar = _typical(level, blank) + sigmas * _typical(spread, blank)
-    return np.asarray(peak > np.minimum(bar, always))
+    sea, peak = _typical(level, blank), _peaks(grey, STRIDE).astype(np.float32)
+    bar = np.minimum(sea + _SIGMAS * _typical(spread, blank), widened(np.array(_ALWAYS)) if wide else _ALWAYS)
+    # The usual peak knows the speckle's tail, which its deviation does not.
+    boats = peak > sea + _PEAKS * np.maximum(_typical(peak, blank) - sea, 1)
+    return np.asarray(boats | (_peaks(means, STRIDE // 2) > bar))
+
+
+def _peaks(values: np.ndarray, side: int) -> np.ndarray:
+    rows = len(values) // side
+    return np.asarray(values.reshape(rows, side, -1).max(1).reshape(rows, -1, side).max(2))
 
 
 def _typical(values: np.ndarray, blank: np.ndarray) -> np.ndarray:
