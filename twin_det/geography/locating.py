@@ -19,7 +19,8 @@ def locate(found: Found, geo: Georeference) -> Found:
         middle = on_their_water(geo, centres(found))
         found["lon"], found["lat"] = geo.lonlat(middle).T
         found["length_m"], bearing = geo.measure(middle - found["axis"] / 2, middle + found["axis"] / 2)
-        found["width_m"], _ = geo.measure(middle - found["beam"] / 2, middle + found["beam"] / 2)
+        if not np.isnan(found["beam"]).any():
+            found["width_m"], _ = geo.measure(middle - found["beam"] / 2, middle + found["beam"] / 2)
         found["orientation_deg"] = bearing % 180
     return found
 

@@ -18,10 +18,10 @@ def write_ships(path: Path, columns: dict[str, np.ndarray]) -> None:
 
     from ..geography.locating import hull_outlines
 
-    placed = ~np.isnan(columns["lon"])
+    placed, sized = ~np.isnan(columns["lon"]), ~np.isnan(columns["width_m"])
     points, hulls = np.full((2, len(placed)), None)
     points[placed] = shapely.points(columns["lon"][placed], columns["lat"][placed])
-    hulls[placed] = hull_outlines({name: values[placed] for name, values in columns.items()})
+    hulls[sized] = hull_outlines({name: values[sized] for name, values in columns.items()})
     with (
         tempfile.TemporaryDirectory() as folder,
         blame(path, "could not be written, and is as it was", RuntimeError, sqlite3.Error),
