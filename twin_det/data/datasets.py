@@ -105,7 +105,8 @@ def _sos(held_out: bool) -> LabelSet:
 
 def _csiro(held_out: bool) -> LabelSet:
     """The chips of the Java Sea are held out."""
-    root = _find("CSIRO's oil slick chips", "https://data.csiro.au", "CSIRO")
+    source = "https://github.com/SwetaAIS2024/ISY5004_ITSS_GC_Project_Team_20_Oil_Spill_Detection_System"
+    root = _find("CSIRO's oil slick chips", source, "CSIRO")
     files = [file for file in list_images(root, recursive=True) if ("_JAV_" in file.name) == held_out]
     return _ships(empty_records(files if held_out else files[::2], screened=True))
 
@@ -123,7 +124,8 @@ def _simulated() -> LabelSet:
 
 
 def opensarship_index() -> Path:
-    return _find("OpenSARShip", "https://opensar.sjtu.edu.cn", "opensarship/index.csv")
+    source = "https://github.com/fififtrh28-source/OpenSARShip-Classification"
+    return _find("OpenSARShip", source, "opensarship/index.csv")
 
 
 def _opensarship() -> LabelSet:

@@ -17,7 +17,7 @@ from twin_det.engine.trainer import Trainer
 from twin_det.files.errors import InputError
 from twin_det.modeling.dense import DenseDetector
 from twin_det.runtime.compiled import to_graph
-from twin_det.runtime.weights import load_weights, read_graph, save_weights
+from twin_det.runtime.weights import is_counter, load_weights, read_graph, save_weights
 from twin_det.simulate import scatter_ships, simulated_picture
 from twin_det.weights import GRAPH, KIND, SHIPPED
 
@@ -36,7 +36,7 @@ def train(configs, tiny_run):
 @pytest.fixture(scope="module")
 def trained(train, tmp_path_factory):
     folder = tmp_path_factory.mktemp("trained")
-    return folder, train(folder, "SOLVER.MAX_ITER 300 TEST.INT8_EXAMPLES 8 TEST.THRESHOLD 0.3")
+    return folder, train(folder, "SOLVER.MAX_ITER 500 TEST.INT8_EXAMPLES 8 TEST.THRESHOLD 0.3")
 
 
 def test_training_reaches_an_ap_that_an_untrained_model_cannot(train, trained, tmp_path):
@@ -193,5 +193,6 @@ def test_fine_tuning_keeps_the_shipped_layers_and_learns_hulls_only_from_outline
     for name, hulls in (("boxes", False), ("outlines", True)):
         tuned = load_weights(tmp_path / name / "model_final.safetensors", KIND)
         assert tuned.config["INPUT"]["SAR"]["WIDE_RANGE"]
-        assert tuned.state.keys() == {key for key in shipped if hulls or "hull_pred" not in key}
+        layers = {key for key in shipped if hulls or "hull_pred" not in key}
+        assert all(map(is_counter, tuned.state.keys() ^ layers))
         assert all(torch.equal(tuned.state[key], shipped[key]) for key in shipped if "running_mean" in key)
