@@ -4,10 +4,8 @@ from collections import deque
 
 import numpy as np
 
-from .clock import FRAME
+from .clock import FRAME, LONGEST_STEP
 
-# A position counts for the frames of 1/25 s since the one before, up to this many: a gap shows nothing.
-_MOST_FRAMES = 4
 _FOR_VELOCITY, _FOR_SCATTER = 5, 12  # the frames that it takes to tell them
 _FASTEST = 2.5  # how many times its last speed a hidden target may have gone
 _BRISK = 0.375  # of its own size in a second
@@ -34,7 +32,7 @@ class Motion:
         if frames < 0.7:
             return
         self.history.append(self.last)
-        self.frames.append(min(round(frames), _MOST_FRAMES))
+        self.frames.append(round(min(frames, LONGEST_STEP / FRAME)))
         while sum(self.frames) > self.memory and len(self.frames) > 1:
             self.history.popleft()
             self.frames.popleft()

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from ..geometry import iou
-from .clock import FRAME, lasted
+from .clock import FRAME, LONGEST_STEP, lasted
 from .matcher import Response
 from .motion import Motion
 from .proposals import Match
@@ -14,7 +14,6 @@ from .proposals import Match
 SAME_THING = 0.3  # the IoU above which two boxes may show one thing
 TOUCHING = 0.1
 _MOTION_FRAMES = 12
-_LONGEST_STEP = 0.16  # seconds that one look counts for: a gap in the frames shows nothing
 _SIGHTINGS = 3  # in frames of 1/25 s, before a rival is believed
 
 
@@ -41,7 +40,7 @@ class Rivals:
         """Where they are expected. Call it once for each look."""
         step, self.looked = time - self.looked, time
         for rival in self.rivals:
-            rival.unseen += min(step, _LONGEST_STEP)
+            rival.unseen += min(step, LONGEST_STEP)
         self.rivals = [rival for rival in self.rivals if not lasted(rival.unseen, self.patience)]
         return [rival.box(time) for rival in self.rivals if rival.sightings >= _SIGHTINGS]
 

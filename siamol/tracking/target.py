@@ -9,7 +9,7 @@ from ..geometry import cornered, iou
 from .appearance import Appearance
 from .calibration import Calibration
 from .carrier import Carrier
-from .clock import FRAME, Clock, lasted
+from .clock import FRAME, LONGEST_STEP, Clock, lasted
 from .matcher import Matcher, Query, Response
 from .motion import Motion
 from .occlusion import make_rule
@@ -21,7 +21,6 @@ from .states import Estimate, State
 
 MIN_SIDE = 4.0  # pixels
 _PARTLY_HIDDEN = np.array([0.05, 0.3])  # how much of the size rate is left for shrinking, and for growing
-_LONGEST_RESIZE = 0.16  # seconds that one look may stand for, when it changes the size
 # Shares of the target's usual score:
 _FAINT = 0.15  # from which something of it shows
 _DISTRACTOR = 0.5  # from which another peak is a distractor
@@ -158,7 +157,7 @@ class Target:
         return self.appearance.likeness(candidate) - (settings.ON_COURSE if expected else settings.LIKENESS)
 
     def _follow(self, frame: np.ndarray, match: Match, things: list[Match], contested: bool) -> None:
-        covered_time = min(self.gap, _LONGEST_RESIZE) if self.presence.in_view else FRAME
+        covered_time = min(self.gap, LONGEST_STEP) if self.presence.in_view else FRAME
         self.presence.seen()
         self.redetector = None
         wholeness = 0 if contested else _wholeness(match) if self.steady else 1

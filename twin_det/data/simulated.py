@@ -13,9 +13,8 @@ from ..simulate import Sensor, SimulatedShip, surfaces
 from ..simulate.imaging import image
 
 _SIDE, _LONG_SIDE = 256, 480
-_SPECKLE_CHANCE = (
-    1e-10  # a boat is labelled if speckle is this unlikely to be as bright: a scene has 4e8 pixels
-)
+# A boat is labelled if speckle is this unlikely to be as bright: a scene has 4e8 pixels.
+_SPECKLE_CHANCE = 1e-10
 _IN_STREAKS = 30.0  # pixels of smear, which leave few reflectors in focus
 _LEAST_BOX = 6.0  # pixels: a smaller one's overlap, which a score estimates, would be mostly chance
 _BOAT = 7.0  # pixels, up to which a hull may be too faint to tell from speckle
@@ -76,9 +75,8 @@ def _render(seed: int) -> Rendered:
 def _any_sensor(rng: Generator) -> Sensor:
     if rng.random() < 0.4:  # Sentinel-1
         return Sensor((rng.uniform(1.7, 2.1), rng.uniform(1.4, 2.1)), int(rng.integers(4, 6)))
-    resolution = rng.choice([1.0, rng.uniform(1, 2.8)], p=(0.25, 0.75)) * np.exp(rng.normal(0, 0.1, 2)).clip(
-        1
-    )
+    resolution = rng.choice([1.0, rng.uniform(1, 2.8)], p=(0.25, 0.75))
+    resolution = resolution * np.exp(rng.normal(0, 0.1, 2)).clip(1)
     looks = int(rng.choice([1, 2, 3, 4, 5, 8]))
     return Sensor((resolution[0], resolution[1]), looks, rng.uniform(0.55, 0.9))
 
@@ -174,9 +172,8 @@ def as_product(
     for ship in ships:
         x, y = matrix @ (ship.x - 0.5, ship.y - 0.5, 1) + 0.5
         moved = replace(ship, x=x, y=y, length=ship.length * zoom, angle=ship.angle - turn)
-        reach = np.maximum(np.hypot(blur, (0, ship.sweep)) * zoom, (_LEAST_BOX - moved.box(0)[2:]) / 2).clip(
-            1
-        )
+        shown = np.hypot(blur, (0, ship.sweep)) * zoom
+        reach = np.maximum(shown, (_LEAST_BOX - moved.box(0)[2:]) / 2).clip(1)
         annotations.append(
             annotation(moved.box(reach).tolist(), 0, outlines=[moved.outline().ravel().tolist()])
         )
