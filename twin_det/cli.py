@@ -17,7 +17,10 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 TRAIN_SETTINGS = {"ignore_unknown_options": True}  # a VALUE may be negative
-WeightsOption = Annotated[Path | None, typer.Option(help="A weights file.", show_default="the shipped one")]
+WeightsOption = Annotated[
+    Path | None,
+    typer.Option(help='A weights file, or the shipped "radar" or "camera".', show_default="radar"),
+]
 
 
 @app.command()
@@ -135,9 +138,9 @@ def export(
     weights: WeightsOption = None,
 ) -> None:
     """Write the network as ONNX, as Detectron2's checkpoint and config, or as a small weights file."""
-    from .weights import SHIPPED
+    from .weights import weights_path
 
-    source, suffix = weights or SHIPPED, output.suffix.lower()
+    source, suffix = weights_path(weights), output.suffix.lower()
     if suffix not in (".onnx", ".pth", ".safetensors"):
         raise InputError(f"{output}: the extension picks the format; use .onnx, .pth or .safetensors")
     check_output(output, [source])

@@ -75,6 +75,17 @@ def add_twin_config(cfg: CfgNode) -> None:
     pisa.ISR_POWER, pisa.ISR_BIAS = 2.0, 0.0
     pisa.CARL_POWER, pisa.CARL_BIAS = 1.0, 0.2
 
+    # What took the images: "radar" or "camera". Training reads INPUT.SAR or INPUT.CAMERA accordingly.
+    cfg.INPUT.SENSOR = "radar"
+
+    camera = cfg.INPUT.CAMERA = CfgNode()
+    # Detection looks at a picture with its long side at each of these sizes, for large ships and small ones.
+    camera.LOOKS = (448, 1152)
+    # Width and height of the training mosaics. No ship that is learned is longer than their width.
+    camera.CROP = (448, 256)
+    # Ships with outlines that are set on the water of other frames, in a mosaic on average.
+    camera.PASTED_SHIPS = 5.0
+
     sar = cfg.INPUT.SAR = CfgNode()
     # The images are radar, so an 8-bit picture in decibels or stretched for the eye is brought back to
     # amplitude on a dark sea, in training and detection alike. Rasters always are.
@@ -89,6 +100,8 @@ def add_twin_config(cfg: CfgNode) -> None:
     sar.MOSAIC_ACROSS = (2,)
     # Share of steps whose crops come as separate 96 px windows, like those that screening cuts from a scene.
     sar.WINDOWS = 0.0
+    # Share of steps whose crops are a third larger, in one piece, and hold a long hull from bow to stern.
+    sar.LONG_HULLS = 0.0
     # Share of pieces placed on a false alarm or a miss of MODEL.WEIGHTS, which is run on the data first.
     sar.ON_MISTAKE = 0.0
     # Share of the other pieces that are placed on a ship; the rest fall anywhere.
@@ -121,6 +134,9 @@ def add_twin_config(cfg: CfgNode) -> None:
     # are empty, every image is shown as often, and has INPUT.SAR.LABEL_OFFSET.
     cfg.DATASETS.SHARES = ()
     cfg.DATASETS.LABEL_OFFSETS = ()
+
+    # Gigabytes of decoded training images that each loader keeps in memory.
+    cfg.DATALOADER.CACHE_GB = 2.0
 
     # "SGD", "AdamW" or "Muon".
     cfg.SOLVER.OPTIMIZER = "SGD"

@@ -12,6 +12,7 @@ from .files.errors import InputError
 from .rasters.products import Source
 from .rasters.scenes import Scene, open_scene, scene_zoom
 from .search.finding import Search
+from .search.looks import look
 from .search.merging import with_long_hulls
 from .search.network import ShipNetwork
 
@@ -26,7 +27,7 @@ class ShipDetector:
     """Finds ships in a picture, a raster, a Sentinel-1 product or an array.
 
     Args:
-        weights: a weights file or training checkpoint. By default, the shipped detector.
+        weights: the shipped "radar" (the default) or "camera", a weights file or a training checkpoint.
         threshold: the lowest score to report. By default, the one stored with the weights.
         device: "cpu", "cuda" or "cuda:N". By default, CUDA where there is one.
         land: True for the packaged coastline and the water that the scene shows behind it,
@@ -83,6 +84,8 @@ class ShipDetector:
     __call__ = detect
 
     def _find(self, scene: Scene, progress: Callable[[float], None] | None) -> Found:
+        if self.network.looks:
+            return look(self.network, scene.rows(0, scene.height), self.threshold)
         search = Search(self.network, self.threshold, screened=not self.exhaustive)
         if not scene.geo:
             return search(scene, np.full(2, self.network.picture_zoom(scene.width, scene.height)), progress)

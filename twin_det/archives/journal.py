@@ -12,7 +12,7 @@ from typing import Any
 from ..detections import Detections, Ship
 from ..files.outputs import write_text, writing
 from ..rasters.products import SIDECAR_SUFFIXES, Source
-from ..weights import SHIPPED
+from ..weights import CAMERA, SHIPPED
 from .discovery import parts_of
 
 
@@ -26,7 +26,7 @@ class Journal:
         self._path = output.with_name(f".{output.name}.finished")
         self._folders: dict[Path, dict[str, list[Path]]] = {}
         named = [Path(value) for value in settings.values() if isinstance(value, Path | str)]
-        program = [SHIPPED, *sorted(Path(__file__).parents[1].rglob("*.py"))]
+        program = [SHIPPED, CAMERA, *sorted(Path(__file__).parents[1].rglob("*.py"))]
         common = json.dumps([settings, [self._stamp(path) for path in named + program]], default=str)
         self._keys = {
             str(source): hashlib.sha256(repr((common, source, self._stamp(source))).encode()).hexdigest()

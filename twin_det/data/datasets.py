@@ -1,6 +1,5 @@
 """Public datasets as their makers ship them, simulated ones, and users' own datasets by path."""
 
-import os
 from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
@@ -12,7 +11,9 @@ from ..files.errors import InputError
 from ..files.images import list_images
 from ..files.labels import LabelSet, read_coco, read_labels, read_voc
 from ..files.labels.records import Record, annotation, child
+from .camera_sets import CAMERA_SETS
 from .empty import empty_records
+from .folders import find_dataset
 from .outlines import with_outlines
 
 _SSDD = "https://github.com/TianwenZhang0825/Official-SSDD"
@@ -21,21 +22,10 @@ _HRSID_STRIDE, _HRSID_HELD_OUT = 16, 12  # `hrsid_val` is the scenes P0012, P002
 _SIMULATED_IMAGES = 5000
 
 
-def _find(name: str, source: str, *places: str) -> Path:
-    root = Path(os.environ.get("DETECTRON2_DATASETS", "datasets")).expanduser()
-    for place in places:
-        if (root / place).exists():
-            return root / place
-    raise InputError(
-        f"{name} not found: download it from {source} and unpack it so that {root.absolute() / places[0]} "
-        "exists, or set DETECTRON2_DATASETS to the folder that holds it"
-    )
-
-
 def _ssdd(split: str, layouts: tuple[str, ...] = ("coco_style", "voc_style")) -> LabelSet:
     tops = ("Official-SSDD-OPEN/BBox_SSDD", "BBox_SSDD")
     places = [f"{top}/{layout}" for layout in layouts for top in tops]
-    root = _find("SSDD", _SSDD, *places)
+    root = find_dataset("SSDD", _SSDD, *places)
     if root.name == "coco_style":
         return read_coco(root / "annotations" / f"{split}.json")
     # The official XML files hold the same corners as the official JSON files, so they count from 0.
@@ -63,13 +53,15 @@ def _ssdd_part(held_out: bool) -> LabelSet:
 def _hrsid(file: str) -> LabelSet:
     source = "https://github.com/chaozhong2010/HRSID"
     return read_coco(
-        _find("HRSID", source, *(f"{top}/{file}" for top in ("HRSID_JPG", "HRSID_png", "HRSID")))
+        find_dataset("HRSID", source, *(f"{top}/{file}" for top in ("HRSID_JPG", "HRSID_png", "HRSID")))
     )
 
 
 def _ssdd_outlined() -> LabelSet:
     places = ("Official-SSDD-OPEN/PSeg_SSDD/coco_style/annotations/train.json", "ssdd_polygons/train.json")
-    return _ships(with_outlines(_ssdd_part(held_out=False).records, _find("PSeg-SSDD", _SSDD, *places)))
+    return _ships(
+        with_outlines(_ssdd_part(held_out=False).records, find_dataset("PSeg-SSDD", _SSDD, *places))
+    )
 
 
 def _hrsid_part(held_out: bool) -> LabelSet:
@@ -95,7 +87,7 @@ def _ships(records: list[Record]) -> LabelSet:
 
 def _sos(held_out: bool) -> LabelSet:
     """Neighbouring numbers are of one scene, so each radar's last sixth is held out."""
-    root = _find("SOS", "https://github.com/pradeepv777/Oilspill_DetectionSegNet", "SOS/train")
+    root = find_dataset("SOS", "https://github.com/pradeepv777/Oilspill_DetectionSegNet", "SOS/train")
     files = []
     for radar in ("sentinel", "palsar"):
         chips = [file for file in list_images(root / radar) if file.stem.endswith("_sat")]
@@ -106,13 +98,15 @@ def _sos(held_out: bool) -> LabelSet:
 def _csiro(held_out: bool) -> LabelSet:
     """The chips of the Java Sea are held out."""
     source = "https://github.com/SwetaAIS2024/ISY5004_ITSS_GC_Project_Team_20_Oil_Spill_Detection_System"
-    root = _find("CSIRO's oil slick chips", source, "CSIRO")
+    root = find_dataset("CSIRO's oil slick chips", source, "CSIRO")
     files = [file for file in list_images(root, recursive=True) if ("_JAV_" in file.name) == held_out]
     return _ships(empty_records(files if held_out else files[::2], screened=True))
 
 
 def _rivers() -> LabelSet:
-    root = _find("The river pictures", "https://github.com/e-a-mansson/RCNN-SAR-Flood-Detection", "rivers")
+    root = find_dataset(
+        "The river pictures", "https://github.com/e-a-mansson/RCNN-SAR-Flood-Detection", "rivers"
+    )
     files = [file for file in list_images(root, recursive=True) if file.parent.name != "Labels"]
     return _ships(empty_records(files, screened=False))
 
@@ -125,7 +119,7 @@ def _simulated() -> LabelSet:
 
 def opensarship_index() -> Path:
     source = "https://github.com/fififtrh28-source/OpenSARShip-Classification"
-    return _find("OpenSARShip", source, "opensarship/index.csv")
+    return find_dataset("OpenSARShip", source, "opensarship/index.csv")
 
 
 def _opensarship() -> LabelSet:
@@ -153,6 +147,7 @@ _BUILT_IN: dict[str, Callable[[], LabelSet]] = {
     "csiro_fit": partial(_csiro, held_out=False),
     "csiro_val": partial(_csiro, held_out=True),
     "rivers": _rivers,
+    **CAMERA_SETS,
 }
 # These have no files, so only this project's trainer can read them.
 _RENDERED: dict[str, Callable[[], LabelSet]] = {"simulated": _simulated, "opensarship_fit": _opensarship}

@@ -10,9 +10,13 @@ from torch.utils.data import DataLoader, Dataset
 
 from ..files.errors import InputError
 from ..files.labels.records import Record
+from ..weights import is_camera
+from .camera_mapper import CameraMapper
 from .mapper import SarMapper
 
-_WINDOW = 96  # the side of the window around one bright spot in a scene
+
+def _mapper(cfg: CfgNode, records: list[Record]) -> CameraMapper | SarMapper:
+    return (CameraMapper if is_camera(cfg) else SarMapper)(cfg, records)
 
 
 class _Steps(Dataset):
@@ -22,7 +26,7 @@ class _Steps(Dataset):
     """
 
     def __init__(self, cfg: CfgNode, records: list[Record]) -> None:
-        self.mapper = SarMapper(cfg, records)
+        self.mapper = _mapper(cfg, records)
         self.seed, self.batch, self.images = max(cfg.SEED, 0), cfg.SOLVER.IMS_PER_BATCH, len(records)
         self.rank, self.processes = comm.get_rank(), comm.get_world_size()
         if self.batch < 1 or self.batch % self.processes:
@@ -35,20 +39,16 @@ class _Steps(Dataset):
             return error
 
     def _batch(self, step: int) -> list[dict[str, Any]]:
-        sar, sources, examples = self.mapper.sar, self.mapper.sources, []
-        windows = np.random.default_rng((self.seed, 2, step)).random() < sar.WINDOWS
+        sources, examples = self.mapper.sources, []
+        kind = np.random.default_rng((self.seed, 2, step)).random()
         for position in range(step * self.batch + self.rank, (step + 1) * self.batch, self.processes):
             rng = np.random.default_rng((self.seed, 1, position))
-            if windows:
-                examples += [
-                    self.mapper.window(_WINDOW, rng) for _ in range(max(sar.CROP_SIZE // _WINDOW, 1) ** 2)
-                ]
-            elif sources.weighted:
-                examples.append(self.mapper(sources.draw(rng), rng))
+            if sources.weighted:
+                index = sources.draw(rng)
             else:
                 epoch, place = divmod(position, self.images)
-                index = np.random.default_rng((self.seed, 0, epoch)).permutation(self.images)[place]
-                examples.append(self.mapper(int(index), rng))
+                index = int(np.random.default_rng((self.seed, 0, epoch)).permutation(self.images)[place])
+            examples += self.mapper.batch_examples(index, kind, rng)
         return examples
 
 
@@ -65,7 +65,7 @@ def build_train_loader(cfg: CfgNode, records: list[Record], first_step: int = 0)
 
 def calibration_images(cfg: CfgNode, records: list[Record], side: int = 256) -> list[np.ndarray]:
     """Squares of training examples, around a ship where there is one, as (channels, side, side)."""
-    mapper, rng = SarMapper(cfg, records), np.random.default_rng(0)
+    mapper, rng = _mapper(cfg, records), np.random.default_rng(0)
     images = []
     for _ in range(cfg.TEST.INT8_EXAMPLES):
         example = mapper(mapper.sources.draw(rng), rng)

@@ -1,26 +1,21 @@
-"""From labelled images to one augmented training example."""
+"""From labelled radar images to one augmented training example."""
 
-from itertools import pairwise
 from typing import Any
 
 import cv2
 import numpy as np
-import torch
 from detectron2.config import CfgNode
-from detectron2.structures import Boxes, Instances
 from numpy.random import Generator
 
 from ..files.labels.records import Record
 from . import radar
-from .sources import AXIS, BOX, CLASS, OFFSET, WIDTH, Source, Sources
+from .sources import BOX, Source, Sources
+from .views import View, example, mosaic, moved, pixel_matrix
 
-_MIN_VISIBLE = 0.25  # a ship with a smaller share of its box inside a crop loses its label
-_WHOLE = 0.95  # and with a smaller share than this, its hull's
+_WINDOW = 96  # the side of the window around one bright spot in a scene
 _PASTE_MARGIN = 8  # pixels around a pasted ship, over which its echo fades out
 _BERTHS = 5  # places that are tried for it
 _OPEN_WATER, _DARK = 10, 40  # the most clutter in a pasted ship's image, and the brightest water it lands on
-
-View = tuple[np.ndarray, np.ndarray]  # pixels, and objects as `sources` lays them out
 
 
 class SarMapper:
@@ -31,11 +26,17 @@ class SarMapper:
         self.sources = Sources(cfg, records)
 
     def __call__(self, index: int, rng: Generator) -> dict[str, Any]:
-        return _example(*(self._crop(index, rng) if self.sar.CROP_SIZE else self._whole(index, rng)))
+        return example(*(self._crop(index, rng) if self.sar.CROP_SIZE else self._whole(index, rng)))
 
-    def window(self, side: int, rng: Generator) -> dict[str, Any]:
-        """A small example, such as the screening of a scene gives the network."""
-        return _example(*self._piece(self.sources.draw(rng), np.array([side, side]), rng))
+    def batch_examples(self, index: int, kind: float, rng: Generator) -> list[dict[str, Any]]:
+        """What takes one image's place in a batch. `kind`, from 0 to 1, is the same for the whole batch."""
+        if kind < self.sar.WINDOWS:
+            size, count = np.full(2, _WINDOW), max(self.sar.CROP_SIZE // _WINDOW, 1) ** 2
+            return [example(*self._piece(self.sources.draw(rng), size, rng)) for _ in range(count)]
+        if kind < self.sar.WINDOWS + self.sar.LONG_HULLS:
+            choices = [self.sources.draw(rng) for _ in range(24)]
+            return [example(*self._longest(choices, np.full(2, self.sar.CROP_SIZE * 4 // 3), rng))]
+        return [self(index, rng)]
 
     def _whole(self, index: int, rng: Generator) -> View:
         source, sides = self.sources[index], self.input.MIN_SIZE_TRAIN
@@ -55,23 +56,20 @@ class SarMapper:
         count = rng.choice(self.sar.MOSAIC_ACROSS)
         cuts = (np.arange(1, count) + rng.uniform(-0.5, 0.5, (2, 1)) * (2 / count) ** 2) * side / count
         columns, rows = ([0, *cut.astype(int), side] for cut in cuts)
-        strips, objects = [], []
-        for y1, y2 in pairwise(rows):
-            pieces = []
-            for x1, x2 in pairwise(columns):
-                piece, found = self._piece(index, np.array([x2 - x1, y2 - y1]), rng)
-                found[BOX] += (x1, y1, x1, y1)
-                pieces.append(piece)
-                objects.append(found)
-                index = self.sources.draw(rng)
-            strips.append(np.hstack(pieces))
-        return np.vstack(strips), np.vstack(objects)
+        first = [index]
+        return mosaic(
+            columns,
+            rows,
+            lambda size: self._piece(first.pop() if first else self.sources.draw(rng), size, rng),
+        )
 
     def _single(self, index: int, size: np.ndarray, rng: Generator) -> View:
         """Among mosaics, a crop in one piece goes to a long hull, which their pieces would cut."""
         if not self.sar.MOSAIC:
             return self._piece(index, size, rng)
-        choices = (index, *(self.sources.draw(rng) for _ in range(5)))
+        return self._longest([index, *(self.sources.draw(rng) for _ in range(5))], size, rng)
+
+    def _longest(self, choices: list[int], size: np.ndarray, rng: Generator) -> View:
         index = max(choices, key=lambda choice: self.sources[choice].lengths.max(initial=0))
         source = self.sources[index]
         return self._around(index, source.objects[np.argsort(-source.lengths)[:1]][BOX], size, rng)
@@ -147,21 +145,12 @@ class SarMapper:
     def _warp(self, source: Source, linear: np.ndarray, centre: np.ndarray, size: np.ndarray) -> View:
         """The view of `size` pixels around `centre`."""
         shift = size / 2 - linear @ centre
-        # Boxes count from a pixel's corner, and OpenCV from its centre.
-        matrix = np.column_stack([linear, shift + linear.sum(1) / 2 - 0.5])
+        matrix = pixel_matrix(linear, shift)
         stretch = np.abs(np.linalg.det(linear))
         edge = cv2.BORDER_CONSTANT if self.sar.CROP_SIZE else cv2.BORDER_REPLICATE
         flags = cv2.INTER_CUBIC if stretch > 1.01 and self.sar.CROP_SIZE else cv2.INTER_LINEAR
         image = np.atleast_3d(cv2.warpAffine(source.image, matrix, size.tolist(), None, flags, edge))
-
-        objects = source.objects.copy()
-        full = np.sort(objects[BOX].reshape(-1, 2, 2) @ linear.T + shift, axis=1)
-        seen = full.clip(0, size)
-        visible = np.diff(seen, axis=1).prod((1, 2)) / np.diff(full, axis=1).prod((1, 2)).clip(1e-9)
-        objects[BOX], objects[AXIS] = seen.reshape(-1, 4), objects[AXIS] @ linear.T
-        objects[WIDTH] *= stretch * np.hypot(*source.objects[AXIS].T) / np.hypot(*objects[AXIS].T)
-        objects[WIDTH][visible < _WHOLE] = np.nan
-        return image, objects[visible > _MIN_VISIBLE]
+        return image, moved(source.objects, linear, shift, size)
 
 
 def _berth(
@@ -186,11 +175,3 @@ def _scale(source: Source, short: int, long: int) -> np.ndarray:
     """Along x and y: by the size of a scene's pixels on the ground, or to a picture's `short` side."""
     fit = min(short / source.size.min(), long / source.size.max()) if short else 1.0
     return np.full(2, fit) if source.zoom is None else source.zoom
-
-
-def _example(image: np.ndarray, objects: np.ndarray) -> dict[str, Any]:
-    instances = Instances(image.shape[:2])
-    instances.gt_boxes = Boxes(torch.from_numpy(objects[BOX] - np.tile(objects[OFFSET], 2)))
-    instances.gt_classes = torch.from_numpy(objects[CLASS]).long()
-    instances.gt_hulls = torch.from_numpy(np.column_stack([objects[AXIS], objects[WIDTH]])).float()
-    return {"image": torch.from_numpy(image).permute(2, 0, 1), "instances": instances}

@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from ..files.errors import blame
-from ..files.labels.records import Record
+from ..files.labels.records import Record, corners
 from ..runtime.boxes import iou
 
 _BLUR = 2.0  # pixels by which a drawn outline is longer and wider than its hull
@@ -44,7 +44,7 @@ def with_outlines(records: list[Record], file: Path) -> list[Record]:
             drawn[names[item["image_id"]]].append(item)
 
     def outlined(item: Record, others: list[Record]) -> Record:
-        overlaps = [float(iou(_corners(item), _corners(other))) for other in others]
+        overlaps = [float(iou(*np.array([corners(item), corners(other)]))) for other in others]
         if max(overlaps, default=0) < 0.6:
             return item
         return item | {"segmentation": others[np.argmax(overlaps)]["segmentation"]}
@@ -53,8 +53,3 @@ def with_outlines(records: list[Record], file: Path) -> list[Record]:
         r | {"annotations": [outlined(a, drawn.get(Path(r["file_name"]).name, [])) for a in r["annotations"]]}
         for r in records
     ]
-
-
-def _corners(item: Record) -> np.ndarray:
-    x, y, w, h = item["bbox"]
-    return np.array([x, y, x + w, y + h])

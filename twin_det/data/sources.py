@@ -1,6 +1,6 @@
 """The training images and their objects, read or rendered when they are first needed."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -13,9 +13,9 @@ from ..files.errors import InputError
 from ..files.images import to_grey
 from ..files.labels.records import Record
 from ..rasters.scenes import Greys, open_scene, scene_zoom
+from ..weights import is_camera
 from .outlines import hull_of
 
-_CACHE_BYTES = 2_000_000_000  # images up to this are read only once
 # An object is a row of x1, y1, x2, y2, its class, its hull's axis as x, y and width, and its label's offset.
 BOX, CLASS, AXIS, WIDTH, OFFSET = np.s_[:, :4], np.s_[:, 4], np.s_[:, 5:7], np.s_[:, 7], np.s_[:, 8:]
 
@@ -50,12 +50,30 @@ def _in_format(image: np.ndarray, colours: str) -> np.ndarray:
     return image if colours == "RGB" else np.ascontiguousarray(image[..., ::-1])
 
 
+def _shrunk(
+    image: np.ndarray, objects: np.ndarray, record: Record, camera: CfgNode
+) -> tuple[np.ndarray, np.ndarray]:
+    side = camera.CROP[0] * 0.8 if "squeeze" in record else max(camera.LOOKS) * 0.9
+    size = np.array(image.shape[1::-1])
+    kept = np.rint(size * min(side / size.max(), 1)).clip(1).astype(int)
+    objects[BOX] *= np.tile(kept / size, 2)
+    return cv2.resize(image, kept.tolist(), interpolation=cv2.INTER_AREA), objects
+
+
 @dataclass
 class Source:
     image: np.ndarray
     objects: np.ndarray  # boxes lie on the ships: their labels' offset is added
     zoom: np.ndarray | None  # for a scene, whose pixels have a size
     rendered: bool  # the simulator has varied its scale and its radar already
+    _halves: list[np.ndarray] = field(default_factory=list)
+
+    def halved(self, times: int) -> np.ndarray:
+        while len(self._halves) < times:
+            image = self._halves[-1] if self._halves else self.image
+            size = [-(-side // 2) for side in image.shape[1::-1]]
+            self._halves.append(cv2.resize(image, size, interpolation=cv2.INTER_AREA))
+        return self._halves[times - 1] if times else self.image
 
     @property
     def size(self) -> np.ndarray:
@@ -99,7 +117,8 @@ class Sources:
             for number, members in self._members.items()
         }
         self._cache: dict[int, Source] = {}
-        self._cached_bytes = 0
+        self._room = cfg.DATALOADER.CACHE_GB * 1e9
+        self._camera = is_camera(cfg)
         self._last: tuple[int, Source] | None = None
 
     def draw(self, rng: Generator) -> int:
@@ -120,9 +139,9 @@ class Sources:
         if not self._last or self._last[0] != index:
             self._last = index, self._load(index)
         source = self._last[1]
-        if self._cached_bytes + source.image.nbytes <= _CACHE_BYTES:
+        if (needed := source.image.nbytes * (4 / 3 if self._camera else 1)) <= self._room:
             self._cache[index] = source
-            self._cached_bytes += source.image.nbytes
+            self._room -= needed
         return source
 
     def _load(self, index: int) -> Source:
@@ -143,4 +162,6 @@ class Sources:
         objects = np.array(rows, float).reshape(-1, 10)
         objects[:, :2] += offset
         objects[:, 2:4] += objects[:, :2]
+        if self._camera:  # kept no finer than detection looks, and no larger than a mosaic can show
+            image, objects = _shrunk(image, objects, record, self._input.CAMERA)
         return Source(image, objects, zoom, rendered=not drawn)

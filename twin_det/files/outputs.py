@@ -28,7 +28,7 @@ def check_outputs(paths: Iterable[Path], inputs: Iterable[Path | str]) -> None:
         if not folder.is_dir() or not os.access(folder, os.W_OK):
             raise InputError(f"{path}: cannot write in {folder}")
         if _lock_file(path).exists():
-            with _locked(path):
+            with locked(path):
                 pass
 
 
@@ -75,7 +75,7 @@ def beside_if_taken(path: Path) -> Path:
 def growing_output(path: Path) -> Iterator[Path]:
     """`path`, for this run alone to write in place. An earlier file stays, as `NAME.1.csv` and so on."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    with _locked(path):
+    with locked(path):
         if (earlier := path.resolve()).is_file():
             names = (earlier.with_stem(f"{earlier.stem}.{number}") for number in count(1))
             kept = earlier.rename(next(name for name in names if not os.path.lexists(name)))
@@ -90,7 +90,7 @@ def _lock_file(path: Path) -> Path:
 
 
 @contextmanager
-def _locked(path: Path) -> Iterator[None]:
+def locked(path: Path) -> Iterator[None]:
     from filelock import FileLock, Timeout
 
     try:

@@ -13,7 +13,7 @@ from ..runtime.boxes import VOTING_SCORE, iou, suppress, vote
 from ..runtime.compiled import Network, stored_or_compiled
 from ..runtime.device import device_name
 from ..runtime.weights import read_config
-from ..weights import GRAPH, KIND, SHIPPED, calibrates_pictures, learns_hulls
+from ..weights import GRAPH, KIND, calibrates_pictures, is_camera, learns_hulls, weights_path
 
 _BATCH_PIXELS = {"cpu": 2**16, "cuda": 2**23}  # the CPU is fastest while a batch stays in its cache
 _LOWEST_SCORE = 0.001  # below this every anchor is a detection
@@ -21,7 +21,7 @@ _LOWEST_SCORE = 0.001  # below this every anchor is a detection
 
 class ShipNetwork:
     def __init__(self, weights: Path | str | None, device: str | None, quantised: bool, callers: int) -> None:
-        self._path = path = Path(weights or SHIPPED)
+        self._path = path = weights_path(weights)
         config = read_config(path, KIND)
         with blame(path, "has an incomplete config", KeyError, TypeError):
             self.classes: list[str] = config["MODEL"]["CLASS_NAMES"]
@@ -30,6 +30,8 @@ class ShipNetwork:
             self._vote_overlap: float = config["MODEL"]["TWIN"].get("VOTE_OVERLAP", 0.0)
             self.knows_hulls = learns_hulls(config)
             self.greys = Greys(calibrates_pictures(config), config["INPUT"]["SAR"].get("WIDE_RANGE", False))
+            # For a camera's weights, the long sides at which a picture is looked at.
+            self.looks: list[int] = config["INPUT"]["CAMERA"]["LOOKS"] if is_camera(config) else []
             self._format: str = config["INPUT"]["FORMAT"]
             self._sides: tuple[int, int] = config["INPUT"]["MIN_SIZE_TEST"], config["INPUT"]["MAX_SIZE_TEST"]
         self.grey = self._format == "L"

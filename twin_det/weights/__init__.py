@@ -1,11 +1,28 @@
-"""The shipped detector, and the names used inside a detector's weights file."""
+"""The shipped detectors, and the names used inside a detector's weights file."""
 
 from pathlib import Path
 from typing import Any
 
+from ..files.errors import InputError
+
 SHIPPED = Path(__file__).with_name("twin_lite_ssdd.safetensors")
+CAMERA = Path(__file__).with_name("twin_lite_camera.safetensors")
 KIND = "twin_det"
 GRAPH = "dense_int8"
+
+
+def weights_path(name: Path | str | None) -> Path:
+    """The shipped weights that "radar" or "camera" names, unless a file has that name."""
+    if name and Path(name).is_file():
+        return Path(name)
+    return {"radar": SHIPPED, "camera": CAMERA}.get(str(name or "radar").lower()) or Path(str(name))
+
+
+def is_camera(config: dict[str, Any]) -> bool:
+    sensor = str(config["INPUT"].get("SENSOR", "radar")).lower()
+    if sensor not in ("radar", "camera"):
+        raise InputError(f"INPUT.SENSOR is {sensor!r}; expected radar or camera")
+    return sensor == "camera"
 
 
 def calibrates_pictures(config: dict[str, Any]) -> bool:

@@ -58,6 +58,11 @@ def turned(labelled: Record, degrees: float) -> Record:
     return annotation(bounds(outline), labelled["category_id"], labelled["iscrowd"], w * h, [outline])
 
 
+def corners(labelled: Record) -> tuple[float, float, float, float]:
+    x, y, w, h = labelled["bbox"]
+    return x, y, x + w, y + h
+
+
 def bounds(outline: Sequence[float]) -> tuple[float, float, float, float]:
     """The upright box around x, y, x, y..."""
     x, y = min(outline[::2]), min(outline[1::2])
