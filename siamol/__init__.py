@@ -8,11 +8,13 @@ if TYPE_CHECKING:
     from .evaluation.toolkit import Got10kTracker as Got10kTracker
     from .tracking.states import Estimate, State
     from .tracking.tracker import SiamOL
+    from .watching.auto import AutoTracker
 
-__all__ = ["Estimate", "SiamOL", "State", "add_siamol_config"]
+__all__ = ["AutoTracker", "Estimate", "SiamOL", "State", "add_siamol_config"]
 
 # Got10kTracker is not in __all__, since it needs the got10k toolkit.
 _MODULES = {
+    "AutoTracker": ".watching.auto",
     "Estimate": ".tracking.states",
     "Got10kTracker": ".evaluation.toolkit",
     "SiamOL": ".tracking.tracker",

@@ -20,7 +20,8 @@ _UNREAD_SOLVER_KEYS = (
 )
 _RANGES = {
     (0, 1): "SEARCH.WINDOW SEARCH.SIZE_RATE ONLINE.WEIGHT TEMPLATE.RATE",
-    (0, 100): "CARRY.FRAMES",
+    (0, 100): "CARRY.FRAMES AUTO.PERIOD AUTO.STILL_SCORE",
+    (0, 3600): "AUTO.PATIENCE",
     (1, 10_000): "SEARCH.MOTION_FRAMES ONLINE.MEMORY TEMPLATE.PERIOD TRAIN.FRAME_GAP TRAIN.STAGES",
     (1, 1000): "REDETECTION.WINDOWS REDETECTION.LOOK_PERIOD",
     (1, 16): "ONLINE.FILTER_SIZE",
@@ -119,6 +120,7 @@ def add_siamol_config(cfg: CfgNode) -> None:
     _add_carrying(cfg.SIAMOL)
     _add_learning(cfg.SIAMOL)
     _add_occlusion(cfg.SIAMOL)
+    _add_auto(cfg.SIAMOL)
     _add_training(cfg.SIAMOL)
 
 
@@ -215,6 +217,9 @@ def _add_occlusion(cfg: CfgNode) -> None:
     redetection = cfg.REDETECTION = type(cfg)()
     # Sizes at which the whole frame is searched, over the target's last. Empty turns re-detection off.
     redetection.SCALES = [1.0, 0.6, 1.6]
+    # The camera detector that suggests where a hidden ship is, and that --auto finds ships with: "camera" for
+    # the shipped one, or a weights file. Empty: none.
+    redetection.DETECTOR = "camera"
     # Windows that the search tries in a frame. With 1000 it covers the frame at once, as the paper does.
     redetection.WINDOWS = 1
     # Frames of 1/25 s between looks at the expected place, while nothing of the target shows there.
@@ -225,8 +230,21 @@ def _add_occlusion(cfg: CfgNode) -> None:
     redetection.LIKENESS = 0.84
     # The same, for a candidate that lies on the target's course.
     redetection.ON_COURSE = 0.7
+    # The same after a long hide, for a target that is not steady and a candidate that moves near its place.
+    redetection.TURNED = 0.45
     # Frames in a row on which it must pass.
     redetection.SIGHTINGS = 3
+
+
+def _add_auto(cfg: CfgNode) -> None:
+    auto = cfg.AUTO = type(cfg)()
+    # Seconds between runs of the detector. Fewer find ships sooner and cost more.
+    auto.PERIOD = 0.3
+    # Seconds for which a hidden ship keeps its id. Behind another ship it has six times as long.
+    auto.PATIENCE = 20.0
+    # The mean score that a thing which does not move needs for an id, as a multiple of the detector's
+    # threshold. More leaves out moored ships with the houses; at 100 only what moves is tracked.
+    auto.STILL_SCORE = 1.5
 
 
 def _add_training(cfg: CfgNode) -> None:

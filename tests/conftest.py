@@ -1,4 +1,5 @@
 import os
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -51,3 +52,19 @@ def finish(spawn):
         return process.returncode, message
 
     return call
+
+
+@pytest.fixture
+def page():
+    """A tab in Chromium. A script error, or a request that leaves this machine, fails the test."""
+    from playwright.sync_api import sync_playwright
+
+    if not (chromium := shutil.which("chromium")):
+        pytest.skip("needs chromium on the PATH")
+    faults, local = [], ("file:", "data:", "blob:", "http://127.0.0.1:")
+    with sync_playwright() as playwright, playwright.chromium.launch(executable_path=chromium) as browser:
+        tab = browser.new_page(viewport={"width": 1300, "height": 850})
+        tab.on("pageerror", faults.append)
+        tab.on("request", lambda request: request.url.startswith(local) or faults.append(request.url))
+        yield tab
+    assert not faults

@@ -18,6 +18,7 @@ COMMANDS = [
     (siamol, "track {} --box 1,1,9,9 -o a.csv"),
     (siamol, "track a.mp4 {} -o a.csv"),
     (siamol, "track a.mp4 --boxes={} -o a.csv"),
+    (siamol, "watch {} -o out"),
     (siamol, "{}"),
     (twin_det, "detect {} -o a.csv"),
     (twin_det, "detect . --threshold {} -o a.csv"),

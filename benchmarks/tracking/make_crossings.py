@@ -51,6 +51,12 @@ def backdrop(sighting: Sighting) -> np.ndarray:
     return np.vstack([cv2.resize(sky, (WIDTH, HORIZON)), cv2.resize(water, (WIDTH, HEIGHT - HORIZON))])
 
 
+def photo_pools(folder: Path) -> dict[str, list[Sighting]]:
+    sightings = [track.sightings[0] for track in read_tracks(folder)]
+    photos = sorted({s.picture: s for s in sightings if side_on(s)}.values(), key=lambda s: s.picture)
+    return {"tuning": photos[::3], "reported": photos[1::3] + photos[2::3]}
+
+
 def write_clip(folder: Path, scene: Scene, rng: np.random.Generator) -> None:
     (folder / "img").mkdir(parents=True, exist_ok=True)
     boxes, hidden = [], []
@@ -67,10 +73,7 @@ def main() -> None:
     parser.add_argument("photos", type=Path)
     parser.add_argument("-o", "--output", type=Path, required=True)
     args = parser.parse_args()
-    sightings = [track.sightings[0] for track in read_tracks(args.photos)]
-    photos = sorted({s.picture: s for s in sightings if side_on(s)}.values(), key=lambda s: s.picture)
-    pools = {"tuning": photos[::3], "reported": photos[1::3] + photos[2::3]}
-    for seed, (part, pool) in enumerate(pools.items()):
+    for seed, (part, pool) in enumerate(photo_pools(args.photos).items()):
         waters = [photo for photo in pool if open_water(photo)]
         print(f"{part}: {len(pool)} ships, {len(waters)} waters")
         for index, kind in enumerate(KINDS * CLIPS_OF_EACH_KIND[part]):

@@ -38,14 +38,19 @@ def labelled_sequences(dataset: Path) -> list[Sequence]:
     return sequences
 
 
+def tracker_names(others: list[Path], ours: bool) -> list[str]:
+    names = [other.resolve().name for other in others] + [NAME] * ours
+    if not names or len(set(names)) < len(names):
+        raise InputError(f"expected trackers with different names, but got: {', '.join(names) or 'none'}")
+    return names
+
+
 def evaluate(
     make_tracker: Callable[[], "SiamOL"] | None, dataset: Path, others: list[Path], folder: Path
 ) -> str:
     """Write a report on our tracker and on the result folders of `others`; return its summary."""
     sequences = labelled_sequences(dataset)
-    names = [other.resolve().name for other in others] + [NAME] * bool(make_tracker)
-    if not names or len(set(names)) < len(names):
-        raise InputError(f"expected trackers with different names, but got: {', '.join(names) or 'none'}")
+    names = tracker_names(others, bool(make_tracker))
     results = {name: read_results(other, sequences) for name, other in zip(names, others, strict=False)}
     box_files = [folder / NAME / f"{sequence.name}.txt" for sequence in sequences]
     inputs = [

@@ -13,7 +13,7 @@ KINDS = ("partial", "full", "lookalike", "piers", "long", "exit")
 
 def crossing(kind: str, ships: Sequence[np.ndarray], backdrop: np.ndarray, rng: np.random.Generator) -> Scene:
     """A scene from four RGBA cut-outs: the target, the ship that it meets, and two in the distance."""
-    script = _Script(260 if kind in ("long", "exit") else 180, rng)
+    script = Script(260 if kind in ("long", "exit") else 180, rng)
     hull, other, *distant = ships
     width, line = rng.uniform(85, 135), rng.uniform(205, 250)
     height = min(width * hull.shape[0] / hull.shape[1], width / rng.uniform(2.5, 5))
@@ -34,8 +34,8 @@ def crossing(kind: str, ships: Sequence[np.ndarray], backdrop: np.ndarray, rng: 
         front = [script.ship(sister.astype(np.uint8), course, [line + 0.12 * height + 2], size * 1.2)]
     elif kind == "piers":
         piers = [(225, 0.25 * width), (390, rng.uniform(1.15, 1.35) * width)]
-        front = [script.still(_concrete(rng), x, line + 45, (across, line + 45)) for x, across in piers]
-        front.append(script.still(_concrete(rng), WIDTH / 2, 50, (WIDTH + 40, 60)))
+        front = [script.still(concrete(rng), x, line + 45, (across, line + 45)) for x, across in piers]
+        front.append(script.still(concrete(rng), WIDTH / 2, 50, (WIDTH + 40, 60)))
     elif kind == "long":  # it slows down or speeds up behind a ship that hardly moves
         route = [70, rng.uniform(240, 290), rng.uniform(310, 350), rng.uniform(390, 450), 590]
         front = [script.ship(other, [355, 325], [line + 25], _covering(other, size, 2.4))]
@@ -57,7 +57,7 @@ def crossing(kind: str, ships: Sequence[np.ndarray], backdrop: np.ndarray, rng: 
     return Scene(backdrop, actors, len(far), camera)
 
 
-class _Script:
+class Script:
     def __init__(self, frames: int, rng: np.random.Generator) -> None:
         self.frames, self.rng = frames, rng
 
@@ -90,7 +90,7 @@ def _covering(sprite: np.ndarray, size: np.ndarray, length: float) -> np.ndarray
     return np.array([length * size[0], (size[1] + 28) / solid])
 
 
-def _concrete(rng: np.random.Generator) -> np.ndarray:
+def concrete(rng: np.random.Generator) -> np.ndarray:
     stains = cv2.resize(rng.normal(0, 12, (10, 24)), (96, 192)) + rng.normal(0, 5, (192, 96))
     stains[::24] -= 35
     colour = rng.uniform(90, 170) * np.array([1.03, 1, 0.94]) + stains[..., None]

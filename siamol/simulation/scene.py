@@ -20,8 +20,10 @@ class Actor:
 
 class Shot(NamedTuple):
     frame: np.ndarray
-    box: np.ndarray  # the target's corner box, hidden parts included, cut at the frame's edge
-    visible: float  # the share of the target that can be seen
+    boxes: np.ndarray  # each actor's corner box, hidden parts included, cut at the frame's edge
+    shares: np.ndarray  # of each actor, that can be seen
+    box: np.ndarray  # the target's
+    visible: float
 
 
 @dataclass(frozen=True)
@@ -40,19 +42,25 @@ class Scene:
             ripple = 5 * depth * np.sin(14 * np.sqrt(depth) * np.pi - 0.35 * time)
             grid = columns + (ripple + 0.4 * time * depth - right), rows - down
             frame = cv2.remap(self.backdrop, *grid, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REFLECT)
-            seen, whole, box = np.zeros((HEIGHT, WIDTH), "f"), 1.0, np.zeros(4)
+            boxes, shares, drawn = np.zeros((len(self.actors), 4)), np.zeros(len(self.actors)), []
             for index, actor in enumerate(self.actors):
-                layer, area = _place(actor.sprite, actor.path[time] + (right, down, 0, 0, 0))
-                alpha = layer[..., 3].astype("f") / 255
+                pose = actor.path[time] + (right, down, 0, 0, 0)
+                if abs(pose[0] - WIDTH / 2) > WIDTH / 2 + 0.6 * pose[2] + 2:
+                    continue
+                layer, area = _place(actor.sprite, pose)
+                alpha = cv2.extractChannel(layer, 3) / np.float32(255)
                 frame = cv2.blendLinear(cv2.cvtColor(layer, cv2.COLOR_RGBA2RGB), frame, alpha, 1 - alpha)
-                seen *= 1 - alpha
-                if index == self.target:
-                    seen, whole, box = alpha, area, np.array(cv2.boundingRect((alpha > 0.5).view(np.uint8)))
+                boxes[index] = cv2.boundingRect((alpha > 0.5).view(np.uint8))
+                drawn.append((index, alpha, area))
+            clear = np.ones((HEIGHT, WIDTH), "f")
+            for index, alpha, area in reversed(drawn):
+                seen = alpha * clear
+                shares[index], clear = min(1.0, float(seen.sum()) / area), clear - seen
             noise = grain[rng.integers(HEIGHT) :][:HEIGHT]
             frame = cv2.addWeighted(
                 cv2.GaussianBlur(frame, (3, 3), 0.6), light[time], noise, 1, 0, dtype=cv2.CV_8U
             )
-            yield Shot(frame, box.astype(float), min(1.0, float(seen.sum()) / whole))
+            yield Shot(frame, boxes, shares, boxes[self.target], float(shares[self.target]))
 
 
 def _place(sprite: np.ndarray, pose: np.ndarray) -> tuple[np.ndarray, float]:

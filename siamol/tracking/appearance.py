@@ -18,8 +18,8 @@ class Appearance:
         self.matcher, self.settings = matcher, cfg.TEMPLATE
         window = matcher.window(box)
         crop, box = window.pixels(frame), window.to_crop(box)
-        crops, centres = changed_crops(crop)
-        features, online = matcher.describe(crops if cfg.ONLINE.WEIGHT else [crop])
+        crops, centres = changed_crops(crop) if cfg.ONLINE.WEIGHT else ([crop], np.zeros((1, 2)))
+        features, online = matcher.describe(crops)
         self.first = self.template = matcher.template(features, box)
         self.album: deque[np.ndarray] = deque(maxlen=_ALBUM)
         self.constancy = 0.85  # how alike the target's own views are, a few seconds apart
@@ -65,6 +65,14 @@ class Appearance:
             self._blend(
                 self.matcher.updatenet(self.first, self.template, current), self.settings.UPDATENET_RATE
             )
+
+    def renew(self, frame: np.ndarray, box: np.ndarray, share: float) -> None:
+        """Take that share of the template from a box that is known to be right."""
+        window = self.matcher.window(box)
+        features, _ = self.matcher.describe([window.pixels(frame)])
+        self.album.append(self.first)
+        self._blend(self.matcher.template(features, window.to_crop(box)), share)
+        self.first = self.template
 
     def advance(self, steps: int) -> None:
         """Take some steps of the classifier's update, if one is under way."""

@@ -15,10 +15,13 @@ def lasted(duration: float, limit: float) -> bool:
 
 
 class Clock:
-    """`step` is the time since the frame before. Rounded, it is the same whatever moment times count from."""
+    """`step` is the time since the frame before, and `now` since the first.
+
+    Rounded, they are the same whatever moment times count from.
+    """
 
     def __init__(self) -> None:
-        self.step, self.broken = FRAME, False
+        self.step, self.broken, self.now = FRAME, False, 0.0
         self._given: float | None = None
         self._usual = math.inf
 
@@ -34,4 +37,5 @@ class Clock:
         before = self._given
         self.set(time)
         self.step = FRAME if time is None or before is None else round(time - before, 6)
+        self.now += self.step
         self.broken, self._usual = self.step > _OUTAGE * self._usual, max(self.step, FRAME)

@@ -1,6 +1,7 @@
 """Where a target should be, from where it has been."""
 
 from collections import deque
+from collections.abc import Callable
 
 import numpy as np
 
@@ -36,6 +37,18 @@ class Motion:
         while sum(self.frames) > self.memory and len(self.frames) > 1:
             self.history.popleft()
             self.frames.popleft()
+        self._fit(box)
+
+    def steady_camera(self, shift: Callable[[np.ndarray], np.ndarray], box: np.ndarray) -> None:
+        """Move the positions by how far the picture has moved since each of their times."""
+        rows = np.array([*self.history, self.last])
+        if (shifts := shift(rows[:, 0])).any():
+            rows[:, 1:] += shifts
+            *history, self.last = map(tuple, rows)
+            self.history = deque(history)
+            self._fit(box)
+
+    def _fit(self, box: np.ndarray) -> None:
         if sum(self.frames) < _FOR_VELOCITY or len(self.history) < 2:
             return
         rows = np.array(self.history)

@@ -8,7 +8,7 @@ from fvcore.common.config import CfgNode
 from ..geometry import iou
 from .matcher import Response
 
-_SEPARATE = 0.3  # the IoU under which two peaks are different things
+SAME_THING = 0.3  # the IoU above which two boxes may show one thing
 
 
 class Match(NamedTuple):
@@ -52,7 +52,7 @@ def peaks(response: Response, floor: float, cfg: CfgNode, limit: int = 3) -> lis
     while len(left) and len(found) < limit:
         best = left[scores[left].argmax()]
         found.append(_match(response, best, scores, cfg))
-        left = left[(iou(response.boxes[left], response.boxes[best]) < _SEPARATE) & (left != best)]
+        left = left[(iou(response.boxes[left], response.boxes[best]) < SAME_THING) & (left != best)]
     return found
 
 

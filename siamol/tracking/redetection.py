@@ -7,10 +7,11 @@ from fvcore.common.config import CfgNode
 
 from ..geometry import iou
 from .matcher import Matcher, Response
-from .proposals import Match, peaks
-from .rivals import SAME_THING
+from .proposals import SAME_THING, Match, peaks
 
 _IN_VIEW = 0.52  # the least share of a candidate
+_HINTS = 3
+_ALIKE = 2.0  # the urgency of a look-alike's window, where the expected place has 1
 
 
 class Sweep:
@@ -30,15 +31,24 @@ class Sweep:
             places.append(np.stack(np.meshgrid(*axes, *(scale * size[:, None])), -1).reshape(-1, 4))
         self.boxes, self.reach = np.concatenate(places), reach
         self.urgency = 1 / (1 + 8 * np.abs(np.log(self.boxes[:, 2] / size[0])))
+        self.scales = np.repeat(scales, list(map(len, places)))
         self.ages = np.ones(len(self.boxes))
 
-    def next_box(self, expected: np.ndarray) -> np.ndarray:
-        """The target's box, if it were in the middle of the next window."""
-        distances = np.linalg.norm((self.boxes[:, :2] - expected[:2]) / self.reach, axis=1)
-        index = (self.ages * self.urgency / (1 + distances)).argmax()
+    def next_box(self, expected: np.ndarray, alike: np.ndarray) -> np.ndarray:
+        """The target's box, if it were in the middle of the next window.
+
+        `expected` holds rows of x, y, and `alike` rows of x, y and scale, whose windows come most often.
+        """
+        distances = np.linalg.norm((self.boxes[:, None, :2] - expected) / self.reach, axis=2).min(1)
+        urgency, centres = self.urgency / (1 + distances**1.5), {}
+        for *place, scale in alike:
+            away = np.abs(self.boxes[:, :2] - place).sum(1)
+            window = int(np.where(self.scales == scale, away, np.inf).argmin())
+            urgency[window], centres[window] = _ALIKE, place
+        index = int((self.ages * urgency).argmax())
         self.ages += 1
         self.ages[index] = 0
-        return self.boxes[index]
+        return np.append(centres.get(index, self.boxes[index, :2]), self.boxes[index, 2:])
 
 
 class Redetector:
@@ -51,10 +61,15 @@ class Redetector:
         self.candidate: np.ndarray | None = None
         self.sightings = 0
 
-    def next_boxes(self, expected: np.ndarray, count: int) -> list[np.ndarray]:
+    def next_boxes(
+        self, expected: np.ndarray, alike: np.ndarray, hints: list[np.ndarray]
+    ) -> list[np.ndarray]:
+        """The candidate; or else the nearest of the detector's `hints`; or else the sweep's next windows."""
         if self.candidate is not None:
             return [self.candidate]
-        return [self.sweep.next_box(expected) for _ in range(min(count, len(self.sweep.boxes)))]
+        hints = sorted(hints, key=lambda hint: float(np.linalg.norm(hint[:2] - expected[0])))[:_HINTS]
+        count = min(self.settings.WINDOWS, len(self.sweep.boxes))
+        return hints or [self.sweep.next_box(expected, alike) for _ in range(count)]
 
     def observe(
         self, responses: list[Response], usual: float, margin: Callable[[Match], float]

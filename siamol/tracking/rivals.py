@@ -9,9 +9,8 @@ from ..geometry import iou
 from .clock import FRAME, LONGEST_STEP, lasted
 from .matcher import Response
 from .motion import Motion
-from .proposals import Match
+from .proposals import SAME_THING, Match
 
-SAME_THING = 0.3  # the IoU above which two boxes may show one thing
 TOUCHING = 0.1
 _MOTION_FRAMES = 12
 _SIGHTINGS = 3  # in frames of 1/25 s, before a rival is believed

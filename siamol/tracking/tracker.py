@@ -13,9 +13,10 @@ from twin_det.runtime.blas import one_blas_thread
 from ..config import check_settings, tracking_config
 from ..geometry import centred, inside_frame, iou
 from ..weights import SHIPPED, load_config
-from .clock import Clock
+from .lookout import Lookout
 from .matcher import Matcher
 from .states import Estimate
+from .surroundings import Surroundings
 from .target import Target
 
 _ONE_SHIP = 0.7  # IoU
@@ -43,12 +44,14 @@ class SiamOL:
         check_settings(self.cfg)
         self.cfg.freeze()
         self._matcher = Matcher(weights, self.cfg)
+        detector = self.cfg.SIAMOL.REDETECTION.DETECTOR
+        self._lookout = Lookout(detector, self.cfg.MODEL.DEVICE) if detector else None
         self.reset()
 
     def reset(self) -> None:
         """Forget all ships."""
         self._targets: dict[int, Target] = {}
-        self._added, self._clock = 0, Clock()
+        self._added, self.around = 0, Surroundings(self._lookout)
         self._shape: tuple[int, ...] | None = None
 
     def init(self, frame: np.ndarray, box: ArrayLike, time: float | None = None) -> None:
@@ -64,24 +67,33 @@ class SiamOL:
 
     def add(self, frame: np.ndarray, box: ArrayLike, time: float | None = None) -> int:
         """Follow one more ship from the current frame on. Return its id; they count from 1."""
-        frame = self._rgb(frame)
-        self._clock.set(time)
+        frame = self.rgb(frame)
+        self.around.clock.set(time)
+        box = centred(inside_frame(box, frame.shape))
+        self.around.see(frame, [box])
         with one_blas_thread():
-            target = Target(self._matcher, self.cfg.SIAMOL, frame, centred(inside_frame(box, frame.shape)))
+            target = Target(self._matcher, self.cfg.SIAMOL, self.around, frame, box)
         self._added += 1
         self._targets[self._added] = target
         return self._added
+
+    def correct(self, ship: int, frame: np.ndarray, box: ArrayLike, renewal: float = 1.0) -> None:
+        """Say where a ship is in the current frame. Its template takes the share `renewal` from that box."""
+        frame = self.rgb(frame)
+        self._targets[ship].restart(frame, centred(inside_frame(box, frame.shape)), renewal)
 
     def remove(self, ship: int) -> None:
         del self._targets[ship]
 
     def update_all(self, frame: np.ndarray, time: float | None = None) -> dict[int, Estimate]:
         """Every ship's estimate in the next frame, by id."""
-        frame, targets = self._rgb(frame), self._targets
-        self._clock.advance(time)
+        frame, targets = self.rgb(frame), self._targets
+        self.around.clock.advance(time)
+        seen = [target.box for target in targets.values() if target.presence.in_view]
+        self.around.see(frame, seen)
         # NumPy's share of a frame is small, and its idle threads would take the cores from OpenVINO's.
         with one_blas_thread():
-            queries = {ship: target.queries(frame, self._clock) for ship, target in targets.items()}
+            queries = {ship: target.queries(frame, seen) for ship, target in targets.items()}
             responses = iter(self._matcher.answer(frame, [q for asked in queries.values() for q in asked]))
             in_view = {ship: target.box.copy() for ship, target in targets.items() if target.presence.in_view}
             estimates = {}
@@ -105,7 +117,8 @@ class SiamOL:
                 claimed.append(target.box)
         return estimates
 
-    def _rgb(self, frame: np.ndarray) -> np.ndarray:
+    def rgb(self, frame: np.ndarray) -> np.ndarray:
+        """The frame as H×W×3, if it is a valid one of this video."""
         frame = np.ascontiguousarray(frame)
         if frame.dtype != np.uint8 or frame.ndim < 2 or frame.shape[2:] not in ((), (1,), (3,), (4,)):
             raise InputError(f"a frame must be uint8, H×W×3 or H×W, but this is {frame.dtype}, {frame.shape}")

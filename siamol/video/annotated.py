@@ -25,12 +25,13 @@ _STROKES = {
     State.LOST: [(0.0, 0.15), (0.85, 1.0)],
 }
 _TRAIL = 100  # frames
+_JPEG_SIDE = 1280
 _TICK = Fraction(1, 90_000)
 
 
 class Annotator:
-    def __init__(self, lines: Sequence[Line] = ()) -> None:
-        self.lines = lines
+    def __init__(self, lines: Sequence[Line] = (), counts: bool = True) -> None:
+        self.lines, self.counts = lines, counts
         self.trails: dict[int, deque[np.ndarray]] = defaultdict(lambda: deque(maxlen=_TRAIL))
 
     def draw(self, pixels: np.ndarray, estimates: dict[int, Estimate]) -> np.ndarray:
@@ -39,7 +40,10 @@ class Annotator:
         unit = max(1, round(len(canvas) / 480))
         for line in self.lines:
             cv2.polylines(canvas, [line.ends.astype(np.int32)], False, (255, 255, 255), unit, cv2.LINE_AA)
-            _label(canvas, line.summary(), line.ends.mean(0), (255, 255, 255), unit)
+            if self.counts:
+                _label(canvas, line.summary(), line.ends.mean(0), (255, 255, 255), unit)
+        for ship in self.trails.keys() - estimates.keys():
+            del self.trails[ship]
         for ship, (box, score, state) in estimates.items():
             trail = self.trails[ship]
             trail.append(centred(box)[:2])
@@ -52,6 +56,17 @@ class Annotator:
             cv2.polylines(canvas, list(np.rint(strokes).astype(np.int32)), False, COLOURS[state], 2 * unit)
             _label(canvas, f"{ship} {state} {score:.2f}", corners[0], COLOURS[state], unit)
         return canvas
+
+
+def jpeg(pixels: np.ndarray) -> bytes:
+    """At most 1280 pixels wide and high."""
+    if (zoom := _JPEG_SIDE / max(pixels.shape)) < 1:
+        pixels = cv2.resize(
+            pixels, np.rint(np.multiply(pixels.shape[1::-1], zoom)).clip(1).astype(int).tolist()
+        )
+    return cv2.imencode(".jpg", cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR), (cv2.IMWRITE_JPEG_QUALITY, 80))[
+        1
+    ].tobytes()
 
 
 def _label(canvas: np.ndarray, text: str, at: np.ndarray, colour: tuple[int, ...], unit: int) -> None:

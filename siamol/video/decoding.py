@@ -21,6 +21,10 @@ logging.getLogger("libav").addHandler(logging.NullHandler())
 logging.getLogger("libav").propagate = False
 
 
+class NoVideo(InputError):
+    pass
+
+
 class Frame(NamedTuple):
     number: int  # from 0
     time: float  # seconds since the first frame
@@ -33,7 +37,7 @@ class Decoder:
 
     def __init__(self, video: av.container.InputContainer, name: object) -> None:
         if not video.streams.video:
-            raise InputError(f"{name}: holds no video")
+            raise NoVideo(f"{name}: holds no video")
         self._video, self._stream = video, video.streams.video[0]
         self._period = 1 / float(self._stream.guessed_rate or DEFAULT_FPS)
         self._suspect = 0  # frames for which a step in time may yet be due to damage, and not to the camera

@@ -8,7 +8,7 @@ from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from rich.console import Console
 from rich.progress import Progress, TextColumn, TimeElapsedColumn
@@ -29,6 +29,7 @@ from .timeline import PLOT_SUFFIXES, timeline_writer
 
 if TYPE_CHECKING:
     from ..tracking.tracker import SiamOL
+    from ..watching.auto import AutoTracker
 
 
 @dataclass(frozen=True)
@@ -79,36 +80,46 @@ def follow(
         yield frame, dict(sorted(estimates.items()))
 
 
+def find(tracker: "AutoTracker", frames: Iterable[Frame]) -> Iterator[tuple[Frame, dict[int, Estimate]]]:
+    tracker.reset()
+    for frame in frames:
+        yield frame, tracker.update_all(frame.pixels, frame.time)
+
+
 def run_job(
-    make_tracker: Callable[[], "SiamOL"],
+    make_tracker: Callable[[], Any],
     open_frames: Callable[[threading.Event], Frames],
-    starts: Sequence[Start],
+    starts: Sequence[Start] | None,
     outputs: Outputs,
     live: bool = False,
 ) -> int:
-    """Track and write; return the number of frames. With no `starts`, the user draws them.
+    """Track and write; return the number of frames.
+
+    The tracker is a `SiamOL` with `starts`, which the user draws if there are none; or with None, an
+    `AutoTracker`.
 
     Ctrl-C, SIGTERM and a dead stream leave valid files with the frames so far, and are then raised. Those
     files replace no earlier ones.
     """
-    if len(starts) > MAX_SHIPS:
+    if starts and len(starts) > MAX_SHIPS:
         raise InputError(f"{len(starts)} ships are too many: the limit is {MAX_SHIPS}")
     # A live source is opened last, so that its first frame is fresh; a file first, so that errors come fast.
     tracker = make_tracker() if live else None
     stop, count, ending = threading.Event(), 0, None
     with closing(open_frames(stop)) as frames:
         first = next(frames)
-        starts = starts or draw_starts(first.pixels)
+        auto, starts = starts is None, [] if starts is None else starts or draw_starts(first.pixels)
         for start in starts:
             inside_frame(start.box, first.pixels.shape)
         tracker = tracker or make_tracker()
-        with _stop_on_signals(stop), ExitStack() as stack:
+        with stop_on_signals(stop), ExitStack() as stack:
             sinks = outputs.open(stack, live, complete=lambda: not (ending or stop.is_set()))
             advance = stack.enter_context(_progress())
             try:
-                for frame, estimates in follow(tracker, chain([first], frames), starts):
+                every = chain([first], frames)
+                for frame, estimates in find(tracker, every) if auto else follow(tracker, every, starts):
                     for line in outputs.lines:
-                        line.observe(estimates)
+                        line.observe(estimates, tracker.end_boxes if auto else None)
                     for sink in sinks:
                         sink(frame, estimates)
                     count += 1
@@ -119,7 +130,7 @@ def run_job(
                 ending = error
             if (
                 not (live or stop.is_set())
-                and (latest := max(start.frame for start in starts)) > frame.number
+                and (latest := max((start.frame for start in starts), default=0)) > frame.number
             ):
                 raise InputError(f"a ship starts at frame {latest}, but the last frame is {frame.number}")
             if stop.is_set() and not live:
@@ -130,7 +141,7 @@ def run_job(
 
 
 @contextmanager
-def _stop_on_signals(stop: threading.Event) -> Iterator[None]:
+def stop_on_signals(stop: threading.Event) -> Iterator[None]:
     """Signals only set `stop`, so that none lands in the middle of a write."""
     before = {kind: signal.signal(kind, lambda *_: stop.set()) for kind in (signal.SIGINT, signal.SIGTERM)}
     try:

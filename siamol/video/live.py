@@ -3,13 +3,14 @@
 import io
 import itertools
 import logging
+import math
 import queue
 import re
 import ssl
 import threading
 import time
 import zlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from http.client import HTTPException
@@ -21,7 +22,7 @@ import cv2
 from twin_det.files.addresses import public_name
 from twin_det.files.errors import InputError
 
-from .decoding import Decoder, Frame
+from .decoding import Decoder, Frame, NoVideo
 from .sources import Frames, report_losses
 
 _BACKLOG = 16  # frames
@@ -41,18 +42,19 @@ class StreamEnded(InputError):
 class LiveSource:
     address: str
     timeout: float  # seconds without data, after which a connection counts as broken
-    patience: float  # seconds for which to try to connect again
+    patience: float  # seconds for which to try to connect again. With infinity, the first time too
     newest: bool  # skip frames that the tracker is too slow for
     fps: float | None = None  # in place of the stream's clock
 
-    def frames(self, stop: threading.Event) -> Frames:
-        """Frames until `stop` is set. Skipped ones leave gaps in the numbers."""
+    def frames(self, stop: threading.Event, waiting: Callable[[], None] = lambda: None) -> Frames:
+        """Frames until `stop` is set, and calls of `waiting`. Skipped frames leave gaps in the numbers."""
         backlog: queue.Queue[Frame | Exception | None] = queue.Queue(1 if self.newest else _BACKLOG)
         closed = threading.Event()
         reader = threading.Thread(target=self._read, args=(backlog, closed), daemon=True)
         reader.start()
         try:
             while not stop.is_set():
+                waiting()
                 with suppress(queue.Empty):
                     item = backlog.get(timeout=0.1)
                     if item is None:
@@ -84,13 +86,15 @@ class LiveSource:
         name = public_name(self.address)
         self._opening: int | None = None
         last: Frame | None = None
-        heard = time.monotonic()
+        heard, told = time.monotonic(), ""
         while not closed.is_set():
             cause, offset, base = "it ended", None, last.number + 1 if last else 0
             try:
                 for number, seconds, pixels, aspect in self._connect():
                     if closed.is_set():
                         return
+                    if self._recording and self._for_ever:
+                        raise StreamEnded(f"{name}: is a recording, not a camera; use track --auto")
                     if offset is None:  # the stream's own clock starts again, so the gap is timed by ours
                         offset = last.time + time.monotonic() - heard if last else 0.0
                     if last and pixels.shape != last.pixels.shape:
@@ -105,13 +109,22 @@ class LiveSource:
             except (av.FFmpegError, OSError) as error:
                 # Only `strerror`: FFmpeg's full message holds the address, with its password.
                 cause = "it timed out" if isinstance(error, av.ExitError) else str(error.strerror or error)
-            if last is None:
+            except NoVideo:
+                cause = "it holds no video"
+            if last is None and not self._for_ever:
                 raise InputError(f"{name}: gave no frame ({cause})")
-            if self._recording or time.monotonic() - heard > self.patience:
+            if last and not self._for_ever and (self._recording or time.monotonic() - heard > self.patience):
                 raise StreamEnded(f"{name}: stopped after frame {last.number} ({cause})")
-            if offset is not None:
+            if last and offset is not None:
                 _log.warning(f"{name}: lost after frame {last.number} ({cause}); connecting again")
+            elif self._for_ever and cause != told:
+                _log.warning(f"{name}: gives no frame ({cause}); waiting for it")
+            told = cause
             closed.wait(0.5)
+
+    @property
+    def _for_ever(self) -> bool:
+        return math.isinf(self.patience)
 
     def _connect(self) -> Iterator[Frame]:
         self._recording = False  # a file on a web server has an end, and need not be hurried
@@ -151,7 +164,7 @@ class LiveSource:
         """A server may tell no file's length. Its file is known by starting, to the bit, as it did before."""
         frame = None
         for index, frame in enumerate(decoder):
-            if not index and self.address.lower().startswith("http"):
+            if not index and not self._for_ever and self.address.lower().startswith("http"):
                 opening, self._opening = self._opening, zlib.crc32(frame.pixels.data)
                 if opening == self._opening:
                     self._recording = True

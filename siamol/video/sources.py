@@ -52,8 +52,8 @@ def _read_pictures(source: Path | Sequence[Path], fps: float | None) -> Frames:
 
 
 def _pictures(folder: Path) -> list[Path]:
-    """Those in the folder, or in its `img` folder as OTB and LaSOT have them."""
-    pictures = list_images(inner if (inner := child(folder, "img")) and inner.is_dir() else folder)
+    """Those in the folder, or in its `img` or `img1` folder as the benchmarks have them."""
+    pictures = list_images(inner if (inner := child(folder, "img", "img1")) and inner.is_dir() else folder)
     if not pictures:
         raise InputError(f"{folder}: holds no pictures")
     return pictures

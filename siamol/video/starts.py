@@ -1,5 +1,6 @@
 """Which ships to follow, and from which frame: typed, read from a file, or drawn."""
 
+import re
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -22,6 +23,14 @@ def four_numbers(text: str, option: str, form: str) -> tuple[float, ...]:
     with blame(f"{option} {text}", f"expected {form}"):
         a, b, c, d = map(to_number, split_fields(text))
     return a, b, c, d
+
+
+def parse_polygon(text: str) -> np.ndarray:
+    with blame(f"--leave-out {text}", "expected three or more corners as X1,Y1,X2,Y2,X3,Y3"):
+        corners = np.reshape([to_number(field) for field in re.split(r"[\s,;]+", text.strip(" ,;"))], (-1, 2))
+        if len(corners) < 3 or not (np.abs(corners) < 1e6).all():
+            raise ValueError(f"got {len(corners)}")
+    return corners
 
 
 def parse_start(text: str) -> Start:
@@ -53,7 +62,9 @@ def draw_starts(pixels: np.ndarray) -> list[Start]:
     figure, axes = plt.subplots(layout="constrained")
     if not figure.canvas.required_interactive_framework:
         plt.close(figure)
-        raise InputError("there is no display to draw boxes on: give --box X,Y,W,H or --boxes FILE")
+        raise InputError(
+            "there is no display to draw boxes on: give --box X,Y,W,H or --boxes FILE, or --auto"
+        )
     axes.imshow(pixels, extent=(0, pixels.shape[1], len(pixels), 0))
     axes.set_title("Drag a box around each ship, then close this window")
     starts: list[Start] = []

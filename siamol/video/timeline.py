@@ -14,6 +14,7 @@ from .decoding import Frame
 from .tables import Sink
 
 PLOT_SUFFIXES = (".png", ".svg", ".pdf")
+_PANELS = 64  # more ships than this share one, which shows their states alone
 
 
 @contextmanager
@@ -32,6 +33,8 @@ def timeline_writer(path: Path) -> Iterator[Sink]:
 def _draw(history: dict[int, np.ndarray], path: Path) -> None:
     from matplotlib.figure import Figure  # slow to import, and most runs draw no plot
 
+    if len(history) > _PANELS:
+        return _draw_spans(history, path)
     rows = max(1, len(history))
     figure = Figure((9, 1 + 1.6 * rows), layout="constrained")
     panels = figure.subplots(rows, sharex=True, squeeze=False)[:, 0]
@@ -44,4 +47,23 @@ def _draw(history: dict[int, np.ndarray], path: Path) -> None:
         panel.set(ylabel=f"Ship {ship}: score", ylim=(0, 1), xmargin=0)
     panels[-1].set_xlabel("Time (s)")
     figure.legend(*panels[0].get_legend_handles_labels(), loc="outside upper center", ncols=3, frameon=False)
+    figure.savefig(path, dpi=120)
+
+
+def _draw_spans(history: dict[int, np.ndarray], path: Path) -> None:
+    from matplotlib.figure import Figure
+
+    figure = Figure((9, 9), layout="constrained")
+    panel = figure.subplots()
+    for index, state in enumerate(State):
+        spans = [
+            (ship, times[start], times[min(stop, len(times) - 1)])
+            for ship, (times, _, states) in history.items()
+            for start, stop in np.flatnonzero(np.diff(states == index, prepend=False, append=False)).reshape(
+                -1, 2
+            )
+        ]
+        panel.hlines(*np.reshape(spans, (-1, 3)).T, color=np.divide(COLOURS[state], 255), label=state)
+    panel.set(xlabel="Time (s)", ylabel="Ship", xmargin=0)
+    figure.legend(loc="outside upper center", ncols=3, frameon=False)
     figure.savefig(path, dpi=120)

@@ -8,7 +8,7 @@ from ..runtime.boxes import suppress
 from .network import ShipNetwork
 from .screening import STRIDE
 
-_MOST_ZOOM = 1.5
+_MOST_ZOOM = 1.5  # of the coarsest look. The others enlarge nothing
 _FINER = 1.4  # a look that is less than this much finer than the last one would show nothing new
 # A look answers for ships over _LONG of its own pixels, and the next one for those under _SHORT of them.
 _LONG, _SHORT = 20, 44
@@ -20,7 +20,7 @@ def look(network: ShipNetwork, picture: np.ndarray, threshold: float) -> Found:
     """The ships in a grey or RGB picture, best first."""
     zooms: list[float] = []
     for side in sorted(network.looks):
-        zoom = min(side / max(picture.shape[:2]), _MOST_ZOOM)
+        zoom = min(side / max(picture.shape[:2]), 1 if zooms else _MOST_ZOOM)
         zooms += [zoom] * (not zooms or zoom >= _FINER * zooms[-1])
     size, parts = np.array(picture.shape[1::-1]), []
     for number, zoom in reversed(list(enumerate(zooms))):
