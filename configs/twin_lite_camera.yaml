@@ -30,7 +30,7 @@ INPUT:
     LABEL_OFFSET: [0.0, 0.0]
 DATASETS:
   TRAIN: [seaships_river, seaships_coast, ship_photos, livecams_fit, split_harbour, sooke, everyday]
-  SHARES: [0.17, 0.17, 0.3, 0.15, 0.1, 0.06, 0.05]
+  SHARES: [0.15, 0.17, 0.3, 0.15, 0.1, 0.06, 0.07]
   TEST: [seaships_val, livecams_val]
 DATALOADER:
   CACHE_GB: 9.0

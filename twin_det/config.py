@@ -85,6 +85,8 @@ def add_twin_config(cfg: CfgNode) -> None:
     camera.CROP = (448, 256)
     # Ships with outlines that are set on the water of other frames, in a mosaic on average.
     camera.PASTED_SHIPS = 5.0
+    # Draw wakes, breakers, glitter and birds, which are not labelled.
+    camera.DISTRACTORS = True
 
     sar = cfg.INPUT.SAR = CfgNode()
     # The images are radar, so an 8-bit picture in decibels or stretched for the eye is brought back to

@@ -31,7 +31,7 @@ def frame(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def mapper(frame):
-    settings = ["DATASETS.TRAIN", "['a']", "DATASETS.SHARES", "[1]"]
+    settings = ["DATASETS.TRAIN", "['a']", "DATASETS.SHARES", "[1]", "INPUT.CAMERA.DISTRACTORS", "False"]
     return CameraMapper(load_config("twin_lite_camera", settings), [frame])
 
 

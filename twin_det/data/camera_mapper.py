@@ -11,9 +11,10 @@ from numpy.random import Generator
 from ..files.errors import InputError
 from ..files.labels.records import Record
 from ..runtime.boxes import area, shared_area
+from .distractors import add_distractors
 from .optics import other_camera
 from .outlines import outline_of
-from .sources import Source, Sources
+from .sources import BOX, Source, Sources
 from .views import View, example, mosaic, moved, pixel_matrix
 
 _GRIDS = ((1, 1), (1, 2), (1, 2), (2, 1), (2, 2), (2, 2), (3, 2), (3, 3))  # pieces across and down
@@ -63,17 +64,21 @@ class CameraMapper:
         if ship is None:
             centre = source.size * rng.random(2)
         else:
-            slack = np.maximum(extent - (ship[2:] - ship[:2]), extent / 3)
-            centre = (ship[:2] + ship[2:]) / 2 + slack * rng.uniform(-0.6, 0.6, 2)
+            slack = np.maximum(extent - (ship[2:] - ship[:2]), extent / (3, 8))
+            centre = (ship[:2] + ship[2:]) / 2 + slack * rng.uniform(-1, 1, 2) * (0.6, 0.52)
         margin = np.minimum(extent, source.size) / 2
         linear = np.diag(zoom * (rng.choice([-1, 1]), 1))
         shift = size / 2 - linear @ centre.clip(margin, source.size - margin)
-        image, objects = _warp(source, linear, shift, size), moved(source.objects, linear, shift, size)
+        image, objects = _warp(source, linear, shift, size), _shown(source.objects, linear, shift, size)
         # The water is where this picture's own ships float, those beside the piece too.
         waterlines = source.objects[:, 3] * zoom[1] + shift[1]
-        for _ in range(rng.poisson(self._camera.PASTED_SHIPS * size.prod() / np.prod(self._camera.CROP))):
-            if len(waterlines) and source.size.max() > 1.5 * source.size.min():  # a frame, not a portrait
-                objects = self._paste(image, objects, rng.choice(waterlines), rng)
+        afloat = len(waterlines) and source.size.max() > 1.5 * source.size.min()  # a frame, not a portrait
+        for _ in range(
+            rng.poisson(self._camera.PASTED_SHIPS * size.prod() / np.prod(self._camera.CROP)) if afloat else 0
+        ):
+            objects = self._paste(image, objects, rng.choice(waterlines), rng)
+        if self._camera.DISTRACTORS:
+            add_distractors(image, objects[BOX], waterlines.max() if afloat else None, rng)
         return other_camera(image, rng), objects[(objects[:, 2:4] - objects[:, :2]).max(1) >= _UNSEEN]
 
     def _paste(self, image: np.ndarray, objects: np.ndarray, waterline: float, rng: Generator) -> np.ndarray:
@@ -86,7 +91,7 @@ class CameraMapper:
         linear = np.diag([zoom * squeeze * rng.choice([-1, 1]), zoom * np.exp(rng.normal(0, 0.15))])
         keel = rng.uniform(0, size[0]), waterline + sides[1] * zoom * rng.uniform(0, 0.4) + rng.exponential(5)
         shift = keel - linear @ ((row[0] + row[2]) / 2, row[3])
-        added = moved(row[None], linear, shift, size)
+        added = _shown(row[None], linear, shift, size)
         if not len(added) or (shared_area(objects, added) > _HIDDEN * area(objects)).any():
             return objects
         first = (np.floor(added[0, :2]) - 2).clip(0).astype(int)
@@ -118,6 +123,12 @@ class CameraMapper:
                         record.get("squeeze", 1),
                     )
         return None
+
+
+def _shown(objects: np.ndarray, linear: np.ndarray, shift: np.ndarray, size: np.ndarray) -> np.ndarray:
+    """The top of a box holds a mast and the shore behind it, so a ship whose hull is cut off has no label."""
+    hulls = (0.35 * objects[:, 1] + 0.65 * objects[:, 3]) * linear[1, 1] + shift[1]
+    return moved(objects[hulls < size[1]], linear, shift, size)
 
 
 def _warp(source: Source, linear: np.ndarray, shift: np.ndarray, size: np.ndarray) -> np.ndarray:
