@@ -21,7 +21,7 @@ def demo(folder: Path, image: Annotated[Path | None, typer.Argument()] = None) -
         folder.mkdir(parents=True, exist_ok=True)
         cv2.imwrite(str(image), picture)
         typer.echo(f"{caption}: {image}", err=True)
-    detect([image], folder / "ships.csv", draw=folder, report=folder / "ships.html")
+    detect([str(image)], folder / "ships.csv", draw=folder, report=folder / "ships.html")
     typer.echo(f"Open {folder / 'ships.html'}, or the picture {folder / image.stem}_ships.png", err=True)
 
 

@@ -29,10 +29,26 @@ class Ship:
     length_m: float | None = _number(1, default=None)
     orientation_deg: float | None = _number(1, default=None)  # of the hull, clockwise from north, up to 180
     uncertainty: float | None = _number(4, default=None)  # 1 - IoU of the two branches' boxes, in a twin
+    id: str | None = None  # the same whenever this scene is searched again
+    time: str | None = None  # ISO 8601, in UTC
     width_m: float | None = _number(1, default=None)
+    status: str | None = None  # one of STATUSES
+    mmsi: str | None = None
+    vessel_name: str | None = None
+    vessel_type: str | None = None
 
 
-# The numeric fields, in the order of a table's columns, and the decimals that are written.
+STATUSES = MATCHED, DARK, UNKNOWN, FIXED, GHOST, UNDETECTED = (
+    "matched",
+    "dark",
+    "unknown",
+    "fixed",
+    "ghost",
+    "undetected",
+)
+COLUMNS = [item.name for item in fields(Ship) if item.name != "label"]  # of a table, in order
+
+# The numeric fields, and the decimals that are written.
 DECIMALS: dict[str, int] = {item.name: item.metadata["decimals"] for item in fields(Ship) if item.metadata}
 _AS_GIVEN = [name for name in DECIMALS if name not in tuple("xywh")]
 
@@ -86,3 +102,7 @@ class Detections(list[Ship]):
         self.source, self.width, self.height = source, width, height
         self.masked = masked  # share of the scene left out as land or as outside the area of interest
         self.classes = list(classes)  # that the network knows
+        self.time: str | None = None  # of the middle of the pass
+        self.footprint: list[list[float]] | None = None  # its four corners as lon, lat
+        self.undetected: list[Ship] = []  # vessels that AIS puts in the searched water, with a score of 0
+        self.notes: list[str] = []  # for the user

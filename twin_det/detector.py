@@ -1,14 +1,19 @@
 """`ShipDetector`."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from datetime import datetime
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
 
+from .context.explain import check_for_ais, explain
 from .detections import Detections, Found, to_ships
 from .files.errors import InputError
+from .files.remote import Remote, is_remote
+from .files.times import parse_time
+from .rasters.acquisition import with_time
 from .rasters.products import Source
 from .rasters.scenes import Scene, open_scene, scene_zoom
 from .search.finding import Search
@@ -34,6 +39,8 @@ class ShipDetector:
              False for no mask, or a file of the areas to leave out.
         aoi: a file of the areas to search, or "west,south,east,north".
         ignore: a file of fixed objects, such as platforms and turbines.
+        ais: AIS files or folders of them, by which each ship gets a `status`.
+        time: when the scenes were taken, in place of what they say. It is UTC unless it has a zone.
         exhaustive: run the float network on every unmasked pixel, with no int8 and no skipping of empty sea.
         callers: how many threads will call it at once. Small pictures go faster so than one by one.
     """
@@ -47,6 +54,8 @@ class ShipDetector:
         land: bool | Path | str = True,
         aoi: Path | str | None = None,
         ignore: Path | str | None = None,
+        ais: Path | str | Sequence[Path | str] | None = None,
+        time: datetime | str | None = None,
         exhaustive: bool = False,
         callers: int = 1,
     ) -> None:
@@ -55,31 +64,43 @@ class ShipDetector:
         self._choices = land, aoi, ignore
         self._needs_georeferencing = aoi is not None or ignore is not None or not isinstance(land, bool)
         if self._needs_georeferencing:
-            _ = self._exclusions  # a bad file is reported now
+            _ = self.exclusions  # a bad file is reported now
+        self._time, self._ais = parse_time(time) if time else None, None
+        if ais:
+            from .context.reports import AisFiles
+
+            self._ais = AisFiles([Path(ais)] if isinstance(ais, Path | str) else list(map(Path, ais)))
         self.network = ShipNetwork(weights, device, not exhaustive, callers)
         self.threshold = self.network.default_threshold if threshold is None else threshold
         self.exhaustive = exhaustive
 
     @cached_property
-    def _exclusions(self) -> "Exclusions":
+    def exclusions(self) -> "Exclusions":
         from .geography.masks import Exclusions
 
         return Exclusions(*self._choices)
 
     def detect(
-        self, source: Source | str | np.ndarray, progress: Callable[[float], None] | None = None
+        self,
+        source: Source | str | np.ndarray,
+        progress: Callable[[float], None] | None = None,
     ) -> Detections:
-        """The ships in a file or product, or in an array of uint8 grey or RGB pixels or of any radar values.
+        """The ships in a file, a product or a COG at an address; or in an array of pixels or radar values.
 
         `progress` is called now and then with the share that is done.
         """
+        source = Remote(str(source)) if is_remote(source) else source
         name, classes = "array" if isinstance(source, np.ndarray) else str(source), self.network.classes
-        with open_scene(source, self.network.greys, lambda: self._exclusions) as scene:
+        with open_scene(source, self.network.greys, lambda: self.exclusions) as scene:
             if self._needs_georeferencing and not scene.geo:
                 raise InputError(f"{name}: has no georeferencing, so masks and areas cannot be placed on it")
+            taken = with_time(scene.acquisition, self._time, name)
+            if self._ais:
+                check_for_ais(name, scene, taken)
             found = self._find(scene, progress)
             masked = scene.mask.share() if scene.mask else 0.0
-            return Detections(to_ships(found, classes), name, scene.width, scene.height, masked, classes)
+            result = Detections(to_ships(found, classes), name, scene.width, scene.height, masked, classes)
+            return explain(result, scene, taken, self._ais)
 
     __call__ = detect
 

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import astuple, dataclass
-from functools import partial
+from functools import reduce
+from operator import add
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
@@ -41,7 +42,7 @@ class Counts:
 
 
 def total(parts: Sequence[Counts]) -> Counts:
-    return Counts(*map(partial(np.sum, axis=0), zip(*map(astuple, parts), strict=True)))
+    return Counts(*(reduce(add, values) for values in zip(*map(astuple, parts), strict=True)))
 
 
 def count(truth: np.ndarray, tracks: np.ndarray) -> Counts:

@@ -50,7 +50,7 @@ class Snapshot:
         )
         picture = cv2.resize(cv2.resize(frame, (2 * small).tolist()), small.tolist())
         # The patch's own variance is added, or any faint ripple of the right shape would do.
-        scores = cv2.matchTemplate(picture, patch, cv2.TM_CCOEFF)
+        scores: np.ndarray = cv2.matchTemplate(picture, patch, cv2.TM_CCOEFF)
         scores /= np.sqrt(
             _variance(picture, sides)[: len(scores), : scores.shape[1]] + patch.reshape(-1, 3).var(0).sum()
         )

@@ -73,7 +73,14 @@ def test_maps_open_in_gdal(twin_det, geotiff, name, threshold, count):
 def test_a_geopackage_has_each_hulls_outline_at_its_size_and_bearing(twin_det, geotiff):
     assert twin_det("detect", geotiff(render_rows(SHIPS, 320, 0, 240, 0)), "-o", "ships.gpkg")[0] == 0
     about, _, outlines, columns = pyogrio.raw.read("ships.gpkg", layer="ship_hulls")
-    assert len(outlines) == 3 and list(about["fields"][-2:]) == ["uncertainty", "width_m"]
+    assert len(outlines) == 3 and list(about["fields"][10:16]) == [
+        "uncertainty",
+        "id",
+        "time",
+        "width_m",
+        "status",
+        "mmsi",
+    ]
     for outline, *values in zip(shapely.from_wkb(outlines), *columns, strict=True):
         ship = dict(zip(about["fields"], values, strict=True))
         metres = (shapely.get_coordinates(outline) - (ship["lon"], ship["lat"])) * (111_260, 110_575)
@@ -90,8 +97,8 @@ def test_file_names_stay_text_in_the_table_and_the_offline_report(twin_det, tmp_
     assert twin_det("detect", name, "-o", "ships.csv", "--report", "ships.html")[0] == 0
     assert rows("ships.csv")[0]["source"] == f"./{name}"
     page = (tmp_path / "ships.html").read_text()
-    assert "<img" not in page and "&lt;img" in page and "http" not in page.replace("http-equiv", "")
-    assert page.count("<figure") == 3
+    assert "<img" not in page and "u003cimg" in page and "://" not in page
+    assert all(row["id"] in page for row in rows("ships.csv")) and len(rows("ships.csv")) == 3
 
 
 @pytest.mark.parametrize(

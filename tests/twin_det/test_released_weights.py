@@ -34,9 +34,12 @@ def test_they_keep_their_second_look_for_long_hulls_in_fine_pixels(released, geo
     assert ship.length_m == pytest.approx(380, abs=30)
 
 
-def test_their_ships_have_no_outline_on_a_map_and_no_width_in_the_report(released, geotiff, finish, tmp_path):
+def test_their_ships_have_no_outline_on_a_map_and_no_width_in_the_report(
+    released, geotiff, finish, tmp_path, page
+):
     scene = geotiff(render_rows([SimulatedShip(100, 100, 30, 20)], 200, 0, 200, 0))
     outputs = "-o", tmp_path / "a.gpkg", "--report", tmp_path / "a.html"
     assert finish("detect", scene, *outputs, "--weights", released)[0] == 0
     assert pyogrio.raw.read(tmp_path / "a.gpkg", layer="ship_hulls")[2].tolist() == [None]
-    assert re.search(r"<span>\d+ m, axis", (tmp_path / "a.html").read_text())
+    page.goto((tmp_path / "a.html").as_uri())
+    assert re.search(r"\n\d+ m, axis", page.inner_text("figcaption"))

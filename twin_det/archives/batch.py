@@ -10,6 +10,8 @@ import cv2
 from rich.console import Console
 from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn, TimeRemainingColumn
 
+from ..context.explain import make_ids_unique
+from ..context.fixed import mark_fixed
 from ..detections import Detections
 from ..detector import ShipDetector
 from ..files.command import error_line
@@ -23,14 +25,19 @@ _THREADS = min(cv2.getNumberOfCPUs(), 8)
 
 
 def detect_all(
-    settings: Mapping[str, Any], sources: Sequence[Source], output: Path, cluster: str | None = None
+    settings: Mapping[str, Any],
+    sources: Sequence[Source],
+    output: Path | None,
+    cluster: str | None = None,
+    failures: list[str] | None = None,
 ) -> list[Detections]:
     """The results, in order, of the inputs that can be read. Each of the others gets a line on stderr.
 
-    `settings` are `ShipDetector`'s arguments, and `cluster` is the address of Ray.
+    `settings` are `ShipDetector`'s arguments, and `cluster` is the address of Ray. Those lines are added to
+    `failures` too. A run can go on from a journal beside its `output`.
     """
     console = Console(stderr=True, markup=False, highlight=False, emoji=False, soft_wrap=True)
-    journal = Journal(output, sources, settings) if len(sources) > 1 else None
+    journal = Journal(output, sources, settings) if output and len(sources) > 1 else None
     results = dict(journal.finished) if journal else {}
     if results:
         console.print(f"{len(results)} inputs were finished by an earlier run")
@@ -44,12 +51,18 @@ def detect_all(
             bar.update(task, completed=(done := done + 1))
             if isinstance(outcome, InputError):
                 console.print(error_line(outcome))
+                if failures is not None:
+                    failures.append(error_line(outcome).removeprefix("error: "))
                 continue
             results[outcome.source] = outcome
             if journal:
                 journal.add(outcome)
     ordered = [results[name] for name in map(str, sources) if name in results]
+    make_ids_unique(ordered)
+    mark_fixed(ordered)
     for result in ordered:
+        for note in result.notes:
+            console.print(f"{result.source}: {note}")
         if result.masked:
             share = f"{result.masked:.0%}" if result.masked >= 0.01 else "under 1%"
             console.print(

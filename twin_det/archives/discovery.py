@@ -6,17 +6,24 @@ from pathlib import Path
 from ..files.errors import InputError
 from ..files.images import natural_key
 from ..files.references import is_virtual, virtual_sources
+from ..files.remote import Remote, is_remote
 from ..outputs.drawings import is_drawing
 from ..rasters.products import SIDECAR_SUFFIXES, Source, files_of, is_raster, is_safe, scenes_among
 
 
-def find_scenes(paths: Iterable[Path]) -> tuple[list[Source], list[Path]]:
+def find_scenes(names: Iterable[Path | str]) -> tuple[list[Source], list[Path]]:
     """The scenes that are named or under the named folders, each once; and what was skipped there."""
     named: dict[Path, Path] = {}
     listed: set[Path] = set()
     skipped: list[Path] = []
-    for path in paths:
-        if not path.exists():
+    remote: dict[str, Source] = {}
+    for name in names:
+        if is_remote(name):
+            source = Remote(str(name))
+            if remote.setdefault(str(source), source) != source:
+                raise InputError(f"{source}: is given twice, with different parameters")
+            continue
+        if not (path := Path(name)).exists():
             raise InputError(f"{path}: no such file or folder")
         path = path.parent if path.name == "manifest.safe" else path
         if path.is_dir() and not is_safe(path):
@@ -31,7 +38,7 @@ def find_scenes(paths: Iterable[Path]) -> tuple[list[Source], list[Path]]:
         parts = (named.get(part.resolve()) for part in parts_of(vrt))
         skipped += [named.pop(part.resolve()) for part in parts if part and part != vrt and part in listed]
     scenes, companions = scenes_among(named.values())
-    return scenes, skipped + companions
+    return [*scenes, *remote.values()], skipped + companions
 
 
 def parts_of(source: Source) -> list[Path]:

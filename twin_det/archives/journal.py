@@ -11,6 +11,7 @@ from typing import Any
 
 from ..detections import Detections, Ship
 from ..files.outputs import write_text, writing
+from ..files.remote import Remote
 from ..rasters.products import SIDECAR_SUFFIXES, Source
 from ..weights import CAMERA, SHIPPED
 from .discovery import parts_of
@@ -25,31 +26,39 @@ class Journal:
     def __init__(self, output: Path, sources: Sequence[Source], settings: Mapping[str, Any]) -> None:
         self._path = output.with_name(f".{output.name}.finished")
         self._folders: dict[Path, dict[str, list[Path]]] = {}
-        named = [Path(value) for value in settings.values() if isinstance(value, Path | str)]
+        values = (
+            item for value in settings.values() for item in (value if isinstance(value, list) else [value])
+        )
+        named = [Path(value) for value in values if isinstance(value, Path | str)]
         program = [SHIPPED, CAMERA, *sorted(Path(__file__).parents[1].rglob("*.py"))]
         common = json.dumps([settings, [self._stamp(path) for path in named + program]], default=str)
         self._keys = {
             str(source): hashlib.sha256(repr((common, source, self._stamp(source))).encode()).hexdigest()
             for source in sources
+            if not isinstance(source, Remote)  # nothing tells that one has changed
         }
         self.finished: dict[str, Detections] = {}
         lines = self._path.read_bytes().splitlines() if self._path.exists() else []
         for line in lines:
             with suppress(ValueError, TypeError):  # a line cut short by a kill or a full disk
-                key, ships, source, *about = json.loads(line)
-                if key == self._keys.get(source):
-                    self.finished[source] = Detections((Ship(*ship) for ship in ships), source, *about)
+                key, ships, about = json.loads(line)
+                if key == self._keys.get(about["source"]):
+                    result = self.finished[about["source"]] = Detections(
+                        (Ship(*ship) for ship in ships), "", 0, 0
+                    )
+                    vars(result).update(about, undetected=[Ship(*ship) for ship in about["undetected"]])
         if len(lines) > 2 * len(self._keys):
             write_text(self._path, "".join(map(self._line, self.finished.values())))
 
     def add(self, result: Detections) -> None:
+        if result.source not in self._keys:
+            return
         self._path.parent.mkdir(parents=True, exist_ok=True)
         with writing(self._path), self._path.open("a", encoding="ascii") as file:
             file.write(self._line(result))
 
     def _line(self, result: Detections) -> str:
-        about = result.source, result.width, result.height, result.masked, result.classes
-        return "\n" + json.dumps([self._keys[result.source], list(map(astuple, result)), *about])
+        return "\n" + json.dumps([self._keys[result.source], result, vars(result)], default=astuple)
 
     def _stamp(self, source: Source) -> list[tuple[str, int, int]]:
         """The size and time of each file that GDAL may read for `source`, sidecars included."""

@@ -179,6 +179,10 @@ def load_dataset(name: str, split: str) -> LabelSet:
     path = Path(name).expanduser()
     if not path.exists():
         raise InputError(f"{name}: no such file or folder, and not one of {', '.join(_BUILT_IN)}")
+    if path.suffix.lower() in (".geojson", ".gpkg", ".csv"):
+        from ..review.dataset import read_reviewed
+
+        return read_reviewed(path)
     return read_labels(path, split)
 
 

@@ -77,7 +77,8 @@ def _bird(image: np.ndarray, ships: np.ndarray, rng: Generator) -> None:
     )
     rotation = span * np.array([[np.cos(turn), np.sin(turn)], [-np.sin(turn), np.cos(turn)]])
     wing = np.array([(0, 0), (0.45, elbow), (1, tip), (0.45, elbow + chord), (0, chord)])
-    body = cv2.ellipse2Poly((0, 0), (28, 11), int(rng.integers(180)), 0, 360, 30) / 100 + (0, chord / 2)
+    oval = cv2.ellipse2Poly((0, 0), (28, 11), int(rng.integers(180)), 0, 360, 30)
+    body = np.divide(oval, 100) + np.array([0, chord / 2])
     grey = rng.choice([rng.uniform(15, 90), rng.uniform(150, 240)])
     for part in (wing * (-rng.uniform(0.4, 1), 1), body, wing):
         corners = ((part @ rotation + centre) * 16).astype(np.int32)

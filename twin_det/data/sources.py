@@ -22,6 +22,12 @@ BOX, CLASS, AXIS, WIDTH, OFFSET = np.s_[:, :4], np.s_[:, 4], np.s_[:, 5:7], np.s
 
 def read_record(record: Record, settings: CfgNode) -> tuple[np.ndarray, np.ndarray | None]:
     """The record's image as detection sees it, H×W×C in `INPUT.FORMAT`; and a georeferenced one's zoom."""
+    if "window" in record:
+        from ..review.dataset import cut_windows
+
+        source, windows, number = record["window"]
+        images, zoom = cut_windows(source, windows, _greys(settings))
+        return _in_format(images[number], settings.FORMAT), zoom
     with open_scene(record["file_name"], _greys(settings)) as scene:
         if (scene.height, scene.width) != (record["height"], record["width"]):
             raise InputError(

@@ -30,7 +30,7 @@ _DRIVERS = [
     "WEBP",
 ]
 _DRIVERS += ["PNM", "PCIDSK", "ENVI", "EHdr", "ERS", "ISCE"]
-_SETTINGS = {
+SETTINGS = {
     "GDAL_CACHEMAX": 128 * 2**20,
     "GDAL_NUM_THREADS": "ALL_CPUS",
     "GTIFF_DIRECT_IO": "YES",  # an uncompressed file bypasses the cache, which is ten times as fast
@@ -42,19 +42,19 @@ _SETTINGS = {
 @contextmanager
 def open_dataset(path: Path, part: str | None = None) -> Iterator[DatasetReader]:
     """`part` is the name of one of its subdatasets."""
-    with rasterio.Env(**_SETTINGS), ExitStack() as stack:
+    with rasterio.Env(**SETTINGS), ExitStack() as stack:
         virtual = is_virtual(path)
         for source in virtual_sources(path) if virtual else ():
             _check_source(source)
         _check_masks(path)
         with blame(path, "not a readable raster", RasterioError):
             name = part or str(_with_utf8_name(path, stack))
-            dataset = stack.enter_context(_open(name, ["VRT"] if virtual else _DRIVERS))
+            dataset = stack.enter_context(open_with(name, ["VRT"] if virtual else _DRIVERS))
         _check_length(path, dataset)
         yield dataset
 
 
-def _open(name: str, drivers: list[str]) -> DatasetReader:
+def open_with(name: str, drivers: list[str]) -> DatasetReader:
     with warnings.catch_warnings(action="ignore", category=NotGeoreferencedWarning):
         return DatasetReader(name, driver=drivers)
 
@@ -65,7 +65,7 @@ def _check_source(path: Path) -> None:
         return
     check_plain(path)
     try:
-        with _open(str(path.absolute()), _DRIVERS) as dataset:
+        with open_with(str(path.absolute()), _DRIVERS) as dataset:
             _check_length(path, dataset)
             elsewhere = "OVERVIEW_FILE" in dataset.tags(ns="OVERVIEWS")
     except RasterioError:  # a VRT may describe a file of raw numbers

@@ -48,12 +48,12 @@ class SceneMask:
         self.land, self._shore = self._on_blocks(self._land)
         self.water = np.zeros_like(self.land)
         self._aoi = None if exclusions.aoi is None else self._in_pixels(exclusions.aoi)
-        self._wanted = self._near_aoi = np.ones_like(self.land)
+        self._wanted = self.near_aoi = np.ones_like(self.land)
         if self._aoi is not None:
             self._wanted = self._on_blocks(self._aoi)[0]
             if geo.relief is not None:  # a ship on a lake shows beside its place
                 self._aoi = shapely.buffer(self._aoi, np.abs(geo.relief.shifts).max() + 1)
-            self._near_aoi = np.logical_or(*self._on_blocks(self._aoi))
+            self.near_aoi = np.logical_or(*self._on_blocks(self._aoi))
 
     def _in_pixels(self, layers: list[Layer]) -> np.ndarray:
         parts = (self._geo.polygons_in_pixels(layer.shapes, layer.crs) for layer in layers)
@@ -71,15 +71,26 @@ class SceneMask:
         )
 
     def to_read(self) -> np.ndarray:
-        return self._near_aoi if self.takes_water else self._near_aoi & (~self.land | self._shore)
+        return self.near_aoi if self.takes_water else self.near_aoi & (~self.land | self._shore)
+
+    def unsearched(self) -> np.ndarray:
+        """The blocks that are left out, once the scene is read."""
+        return np.asarray(~self._wanted | (self.land & ~self.water))
 
     def share(self) -> float:
-        """Of the scene, once it is read: how much is not searched."""
-        return 1 - float((self._wanted & (~self.land | self.water)).mean())
+        return float(self.unsearched().mean())
+
+    def in_area(self, pixels: np.ndarray) -> np.ndarray:
+        """Which points lie in the area of interest."""
+        if self._aoi is None:
+            return np.ones(len(pixels), bool)
+        return np.isin(
+            np.arange(len(pixels)), shapely.STRtree(shapely.points(pixels)).query(self._aoi, "contains")[1]
+        )
 
     def worth_searching(self, extent: tuple[int, int, int, int]) -> bool:
         at = self._blocks(extent)
-        return bool((self._near_aoi[at] & (~self.land[at] | self._shore[at] | self.water[at])).any())
+        return bool((self.near_aoi[at] & (~self.land[at] | self._shore[at] | self.water[at])).any())
 
     def blacked_out(
         self, grey: np.ndarray, extent: tuple[int, int, int, int], zoom: np.ndarray

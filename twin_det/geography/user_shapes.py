@@ -69,11 +69,11 @@ def _vector_layers(path: Path) -> list[Layer]:
         raise InputError(f"{path}: expected one of {', '.join(known)}")
     failures = RuntimeError, KeyError, TypeError, AttributeError, IndexError, shapely.errors.ShapelyError
     with blame(path, "not a readable vector file", *failures), np.errstate(invalid="ignore"):
-        layers = _gdal_layers(path) if suffix in _OPENINGS else [_geojson(path)]
+        layers = _gdal_layers(path) if suffix in _OPENINGS else [geojson_layer(json.loads(path.read_bytes()))]
         return [_checked(layer, path) for layer in layers if len(layer.shapes)]
 
 
-def _geojson(path: Path) -> Layer:
+def geojson_layer(data: dict[str, Any]) -> Layer:
     """GDAL would drop a feature that it cannot read, and fetch a coordinate system that is a link."""
 
     def shapes(item: dict[str, Any] | None) -> Iterator[shapely.Geometry]:
@@ -86,7 +86,6 @@ def _geojson(path: Path) -> Layer:
         elif item:
             yield shapely.geometry.shape(item | {"coordinates": _numbers(item["coordinates"])})
 
-    data = json.loads(path.read_bytes())
     crs = CRS(data["crs"]["properties"]["name"]) if data.get("crs") else WGS84
     return Layer(np.array(list(shapes(data)), object), crs)
 
@@ -95,12 +94,16 @@ def _numbers(nested: Any) -> Any:
     return [_numbers(item) for item in nested] if isinstance(nested, list) else float(nested)
 
 
-def _gdal_layers(path: Path) -> Iterator[Layer]:
-    import pyogrio
-
+def check_kind(path: Path) -> None:
     with path.open("rb") as file:
         if not re.match(_OPENINGS[path.suffix.lower()], file.read(2**16)):
             raise ValueError(f"it is not in the {path.suffix} format")
+
+
+def _gdal_layers(path: Path) -> Iterator[Layer]:
+    import pyogrio
+
+    check_kind(path)
     for name, kind in pyogrio.list_layers(path.absolute()):
         if kind is not None:
             about, _, wkb, _ = pyogrio.raw.read(path.absolute(), layer=name, columns=[], force_2d=True)

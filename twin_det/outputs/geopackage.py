@@ -18,7 +18,8 @@ def write_ships(path: Path, columns: dict[str, np.ndarray]) -> None:
 
     from ..geography.locating import hull_outlines
 
-    placed, sized = ~np.isnan(columns["lon"]), ~np.isnan(columns["width_m"])
+    placed = ~np.isnan(columns["lon"])
+    sized = ~np.isnan(columns["width_m"] + columns["length_m"] + columns["orientation_deg"])
     points, hulls = np.full((2, len(placed)), None)
     points[placed] = shapely.points(columns["lon"][placed], columns["lat"][placed])
     hulls[sized] = hull_outlines({name: values[sized] for name, values in columns.items()})

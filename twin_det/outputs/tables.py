@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from ..detections import DECIMALS, Detections, Ship
+from ..detections import COLUMNS, DECIMALS, Detections, Ship
 from ..files.errors import InputError
 from ..files.outputs import atomic_output, write_text
 from ..files.text import as_text
@@ -29,15 +29,21 @@ def write_detections(path: Path, results: Sequence[Detections], classes: Sequenc
 
 
 def fields(ship: Ship) -> dict[str, Any]:
-    values = {name: getattr(ship, name) for name in DECIMALS}
-    return {name: None if value is None else round(value, DECIMALS[name]) for name, value in values.items()}
+    values = {name: getattr(ship, name) for name in COLUMNS}
+    return values | {
+        name: round(values[name], places) for name, places in DECIMALS.items() if values[name] is not None
+    }
 
 
 def _rows(results: Sequence[Detections], classes: Sequence[str]) -> tuple[list[str], list[dict[str, Any]]]:
-    names = ["source", *DECIMALS]
+    names = ["source", *COLUMNS]
     if len(classes) > 1:
         names.insert(names.index("uncertainty") + 1, "label")
-    rows = ({"source": r.source, "label": ship.label, **fields(ship)} for r in results for ship in r)
+    rows = (
+        {"source": r.source, "label": ship.label, **fields(ship)}
+        for r in results
+        for ship in (*r, *r.undetected)
+    )
     return names, [{name: row[name] for name in names} for row in rows]
 
 
@@ -50,8 +56,8 @@ def _csv(path: Path, results: Sequence[Detections], classes: Sequence[str]) -> N
         writer = csv.DictWriter(file, names)
         writer.writeheader()
         for row in rows:
-            label = {"label": as_text(row["label"])} if "label" in row else {}
-            writer.writerow(row | {"source": as_text(row["source"], "./")} | label)
+            texts = {name: as_text(value) for name, value in row.items() if isinstance(value, str)}
+            writer.writerow(row | texts | {"source": as_text(row["source"], "./")})
 
 
 def _coco(path: Path, results: Sequence[Detections], classes: Sequence[str]) -> None:
@@ -68,6 +74,7 @@ def _coco(path: Path, results: Sequence[Detections], classes: Sequence[str]) -> 
         for ship in result:
             values = {name: value for name, value in fields(ship).items() if value is not None}
             box = [values.pop(name) for name in "xywh"]
+            values |= {"detection_id": values.pop("id")} if "id" in values else {}
             annotations.append(
                 {
                     "id": len(annotations) + 1,
@@ -102,7 +109,7 @@ def _geopackage(path: Path, results: Sequence[Detections], classes: Sequence[str
     columns = {
         name: np.array([row[name] for row in rows], float)
         if name in DECIMALS
-        else np.array([_unicode(row[name]) for row in rows], object)
+        else np.array([row[name] and _unicode(row[name]) for row in rows], object)
         for name in names
     }
     write_ships(path, columns)

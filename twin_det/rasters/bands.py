@@ -10,6 +10,7 @@ from rasterio.io import DatasetReader
 from rasterio.windows import Window
 
 from ..files.errors import InputError
+from ..files.remote import Remote
 from .products import POLARISATION
 
 _DATE = re.compile(r"(?<!\d)((?:19|20)\d\d-?[01]\d-?[0-3]\d|[0-3]\d[A-Z][a-z]{2}(?:19|20)\d\d)(?!\d)")
@@ -17,7 +18,7 @@ _COLOURS = (ColorInterp.red, ColorInterp.green, ColorInterp.blue)
 
 
 class FileBand:
-    def __init__(self, path: Path, dataset: DatasetReader, index: int, name: str) -> None:
+    def __init__(self, path: Path | Remote, dataset: DatasetReader, index: int, name: str) -> None:
         self._path, self._dataset, self._index, self.name = path, dataset, index, name
         self.colour = dataset.colorinterp[index - 1] in _COLOURS
         self._scale, self._offset = dataset.scales[index - 1], dataset.offsets[index - 1]
@@ -47,6 +48,8 @@ class FileBand:
             elif self._masked:
                 values[dataset.read_masks(self._index, window=window) == 0] = 0
         except RasterioError as error:
+            if isinstance(self._path, Remote):  # GDAL's own message holds the whole address
+                raise InputError(f"{self._path}: its server failed to send row {y1}") from None
             raise InputError(f"{self._path}: is truncated or damaged at row {y1}; fetch it again") from error
         return values
 
@@ -64,7 +67,7 @@ class ArrayBand:
 Band = FileBand | ArrayBand
 
 
-def bands_of(path: Path, dataset: DatasetReader, name: str) -> list[FileBand]:
+def bands_of(path: Path | Remote, dataset: DatasetReader, name: str) -> list[FileBand]:
     """All but alpha. `name` is for those that have none of their own."""
     if any(dtype.startswith("complex") for dtype in dataset.dtypes):
         raise complex_error(path)
@@ -78,7 +81,7 @@ def bands_of(path: Path, dataset: DatasetReader, name: str) -> list[FileBand]:
     ]
 
 
-def radar_bands(path: Path, bands: list[FileBand]) -> tuple[list[FileBand], bool]:
+def radar_bands(path: Path | Remote, bands: list[FileBand]) -> tuple[list[FileBand], bool]:
     """Those named for one polarisation, or else all; and whether they are so named."""
     if any(band.name.upper().startswith(("I_", "Q_")) for band in bands):
         raise complex_error(path)
@@ -90,5 +93,5 @@ def radar_bands(path: Path, bands: list[FileBand]) -> tuple[list[FileBand], bool
     return named or bands, bool(named)
 
 
-def complex_error(path: Path | str) -> InputError:
+def complex_error(path: object) -> InputError:
     return InputError(f"{path}: holds complex (SLC) samples; use the GRD product, or a detected image")

@@ -6,6 +6,7 @@ from functools import reduce
 import cv2
 import numpy as np
 
+from ..detections import Found, centres
 from ..geography import water
 from ..geography.masks import Exclusions, SceneMask
 from ..runtime.boxes import Rectangle
@@ -40,6 +41,7 @@ class CalibratedScene:
     def __init__(self, raster: Raster, exclusions: Exclusions | None, wide: bool) -> None:
         self.wide = wide
         self.width, self.height, self.geo = raster.width, raster.height, raster.geo
+        self.acquisition = raster.acquisition
         self.mask = SceneMask(exclusions, self.geo) if exclusions and self.geo else None
         self._block = water.block_side(self.geo.pixel_m.mean() if self.geo else None)
         self._wanted = self.mask.to_read() if self.mask else None
@@ -48,15 +50,23 @@ class CalibratedScene:
         self._strips: dict[int, np.ndarray] = {}
 
     def _survey(self, raster: Raster) -> list[_Channel]:
-        """All of the sea is measured, so that an area of interest does not change what is found in it."""
-        anywhere = survey.spread_over(raster)
+        """All of the sea is measured, so that an area of interest does not change what is found in it.
+
+        A remote raster is measured around that area alone, since each window costs a block's download.
+        """
+        size = -(-self.width // survey.SIDE), -(-self.height // survey.SIDE)
+        near = np.ones(size[::-1], bool)
+        if raster.remote and self.mask:
+            wanted = cv2.resize(self.mask.near_aoi.astype(np.float32), size, interpolation=cv2.INTER_AREA)
+            near = cv2.dilate(wanted, np.ones((7, 7))) > 0
+            near[0, 0] |= not near.any()
+        anywhere = survey.spread_over(raster, near)
         seen = {band: [band.read(*extent) for extent in anywhere] for band in raster.bands}
         bands = survey.speckled_bands(raster, seen) if len(seen) > 1 else raster.bands
         at_sea, on_land = anywhere, []
         if self.mask and self.mask.land.any():
-            size = -(-self.width // survey.SIDE), -(-self.height // survey.SIDE)
             land = cv2.resize(self.mask.land.view(np.uint8) * 255, size, interpolation=cv2.INTER_AREA)
-            at_sea, on_land = survey.spread_over(raster, land == 0), survey.spread_over(raster, land > 127)
+            at_sea, on_land = (survey.spread_over(raster, near & kind) for kind in (land == 0, land > 127))
         channels = []
         for band in bands:
             fills = survey.fill_values(raster, band, seen[band])
@@ -78,6 +88,22 @@ class CalibratedScene:
             levels = strip[max(y1 - number * tall, 0) : y2 - number * tall]
             to_grey(levels, self.wide, grey[max(number * tall - y1, 0) :][: len(levels)])
         return grey
+
+    def peak_db(self, extent: Rectangle) -> float:
+        """Its brightest pixel over the sea, in any band; minus infinity where there is no data."""
+        x1, y1, x2, y2 = np.clip(extent, 0, (self.width, self.height) * 2).tolist()
+        peak = (
+            max(int(channel.levels((x1, y1, x2, y2)).max()) for channel in self._channels)
+            if x1 < x2 and y1 < y2
+            else 0
+        )
+        return (peak - SEA_LEVEL) / water.LEVELS_PER_DB if peak else -np.inf
+
+    def searched(self, found: Found) -> Found:
+        """The located boxes that lie on data, and where the mask leaves ships."""
+        found = self.mask.exclude(found) if self.mask else found
+        middles = centres(found).astype(int).tolist()
+        return found[np.isfinite([self.peak_db((x - 1, y - 1, x + 2, y + 2)) for x, y in middles])]
 
     def _strip(self, number: int) -> np.ndarray:
         """Its levels, with each band's water brought to the usual one wherever it is calmer or rougher."""

@@ -12,18 +12,21 @@ from rasterio.windows import Window
 from ..files.errors import blame
 from ..files.images import world_file
 from ..files.labels.records import child
+from ..files.remote import Remote
 from ..geography.georeference import WGS84, Georeference
 from ..geography.terrain import at_water_level, looks_like_sentinel1, shows_sea
 
 _SAMPLES = 11  # along each side, of a placement that is too fine to fit whole
 
 
-def own_placement(path: Path, dataset: DatasetReader) -> Georeference | None:
+def own_placement(path: Path | Remote, dataset: DatasetReader) -> Georeference | None:
     size, (points, points_crs) = (dataset.width, dataset.height), dataset.gcps
     with blame(path, "has unusable georeferencing", Exception):
         if not dataset.transform.is_identity:
             if dataset.crs:
                 return Georeference(size, dataset.crs, dataset.transform)
+            if isinstance(path, Remote):
+                return None
             if prj := child(path.absolute().parent, f"{path.stem}.prj", f"{path.name}.prj"):
                 return Georeference(size, prj.read_text("utf-8-sig"), dataset.transform)
             if world_file(path):

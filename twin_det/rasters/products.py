@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from ..files.images import IMAGE_SUFFIXES
+from ..files.remote import Remote
 
 RASTER_SUFFIXES = IMAGE_SUFFIXES | {".vrt", ".img", ".dim", ".nc", ".ntf", ".nitf", ".jp2", ".j2k"}
 RAW_SUFFIXES = frozenset(
@@ -34,11 +35,11 @@ class Bands:
         return str(self.files[0])
 
 
-Source = Path | Bands
+Source = Path | Bands | Remote
 
 
 def files_of(source: Source) -> tuple[Path, ...]:
-    return source.files if isinstance(source, Bands) else (source,)
+    return source.files if isinstance(source, Bands) else () if isinstance(source, Remote) else (source,)
 
 
 def is_safe(path: Path) -> bool:

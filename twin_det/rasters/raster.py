@@ -10,8 +10,10 @@ from rasterio.io import DatasetReader
 
 from ..files.errors import InputError
 from ..files.gdal import open_dataset
+from ..files.remote import Remote, open_remote
 from ..geography.georeference import Georeference
 from . import sentinel1, snap
+from .acquisition import Acquisition, described
 from .bands import ArrayBand, Band, bands_of, radar_bands
 from .placement import by_lattice, own_placement
 from .products import Source, files_of, is_safe
@@ -30,6 +32,8 @@ class Raster:
     bands: list[Band]
     named: bool = False  # whether the bands are known by their names to be polarisations
     geo: Georeference | None = None
+    acquisition: Acquisition | None = None
+    remote: bool = False
 
 
 def array_raster(values: np.ndarray) -> Raster:
@@ -40,6 +44,18 @@ def array_raster(values: np.ndarray) -> Raster:
 
 @contextmanager
 def open_raster(source: Source) -> Iterator[Raster]:
+    if isinstance(source, Remote):
+        with open_remote(source) as dataset:
+            size, (bands, named) = (
+                _size(source, [dataset]),
+                radar_bands(source, bands_of(source, dataset, "")),
+            )
+            taken = described(source.path, dataset.tags(), bool(dataset.gcps[0]))
+            yield Raster(
+                str(source), *size, list(bands), named, own_placement(source, dataset), taken, remote=True
+            )
+        return
+    given = files_of(source)[0].absolute()
     with ExitStack() as stack:
         if isinstance(source, Path) and source.suffix.lower() == ".zip":
             source = stack.enter_context(unpacked(source))
@@ -64,7 +80,11 @@ def open_raster(source: Source) -> Iterator[Raster]:
         geo = geo or own_placement(file, first) or (snap.tie_point_placement(path, size) if dim else None)
         if not geo and len(lattice) == 2:
             geo = by_lattice(size, lattice["lon"], lattice["lat"], np.full(2, 0.5), np.ones(2))
-        yield Raster(str(path), *size, list(bands), named, geo)
+        tags = snap.times(path) if dim else first.tags()
+        taken = sentinel1.annotated_acquisition(path) if is_safe(path) else None
+        for named_by in (path.absolute(), given):
+            taken = taken or described(named_by, tags, bool(first.gcps[0]))
+        yield Raster(str(path), *size, list(bands), named, geo, taken)
 
 
 def _variables(
@@ -82,7 +102,7 @@ def _variables(
     return {name: (path, dataset) for name, dataset in found.items()}, lattice
 
 
-def _size(path: Path, datasets: list[DatasetReader]) -> tuple[int, int]:
+def _size(path: Path | Remote, datasets: list[DatasetReader]) -> tuple[int, int]:
     height, width = shape = datasets[0].shape
     if max(shape) > MAX_SIDE or width * height > MAX_PIXELS:
         raise InputError(

@@ -11,6 +11,8 @@ import numpy as np
 from ..files.addresses import public_name
 from ..files.errors import InputError
 from ..files.images import is_plain_picture, read_image, world_file
+from ..files.remote import Remote, is_remote
+from .acquisition import Acquisition, described
 from .pictures import calibrate_picture
 from .products import Source, files_of, is_raster, is_safe, scenes_among
 
@@ -38,6 +40,7 @@ class Scene(Protocol):
     wide: bool  # whether its greys have the wide range
     geo: "Georeference | None"
     mask: "SceneMask | None"
+    acquisition: Acquisition | None
 
     def rows(self, y1: int, y2: int) -> np.ndarray: ...
 
@@ -49,7 +52,8 @@ class Picture:
     geo: "Georeference | None" = None
     mask: "SceneMask | None" = None
 
-    def __init__(self, pixels: np.ndarray, calibrate: bool) -> None:
+    def __init__(self, pixels: np.ndarray, calibrate: bool, path: Path | None = None) -> None:
+        self.acquisition = described(path, {}) if path else None
         self.pixels = calibrate_picture(pixels) if calibrate else pixels
         self.height, self.width = pixels.shape[:2]
 
@@ -73,12 +77,13 @@ def open_scene(
     if isinstance(source, np.ndarray):
         yield _from_array(source, greys)
         return
+    source = Remote(str(source)) if is_remote(source) else source
     source = _one_scene(source) if isinstance(source, str | Path) else source
-    path, *others = files_of(source)
-    picture = not others and is_plain_picture(path)
+    path, *others = files_of(source) or [Path()]
+    picture = not others and not isinstance(source, Remote) and is_plain_picture(path)
     unplaced = picture and not (Path(f"{path}.aux.xml").exists() or world_file(path))
     if unplaced and path.suffix.lower() not in (".tif", ".tiff"):
-        yield Picture(read_image(path), greys.calibrate_pictures)
+        yield Picture(read_image(path), greys.calibrate_pictures, path)
         return
 
     from .calibrated import CalibratedScene
@@ -86,7 +91,7 @@ def open_scene(
 
     with open_raster(source) as raster:
         if picture and not raster.geo:
-            yield Picture(read_image(path), greys.calibrate_pictures)
+            yield Picture(read_image(path), greys.calibrate_pictures, path)
         else:
             yield CalibratedScene(raster, exclusions(), greys.wide)
 

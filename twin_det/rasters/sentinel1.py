@@ -1,7 +1,7 @@
 """Sentinel-1 GRD products in their `.SAFE` folder.
 
 GDAL's own driver refuses a product with a file missing, as partial downloads often are. Detection needs only
-the bands and the geolocation grid.
+the bands and one annotation.
 """
 
 from pathlib import Path
@@ -12,9 +12,13 @@ from rasterio.control import GroundControlPoint
 
 from ..files.errors import InputError, blame
 from ..files.images import list_files
+from ..files.times import from_iso
 from ..geography.georeference import WGS84, Georeference
 from ..geography.terrain import at_water_level
+from .acquisition import Acquisition, Swath
 from .bands import complex_error
+
+_LIGHT = 299_792_458.0
 
 
 def band_files(product: Path) -> list[Path]:
@@ -27,11 +31,50 @@ def band_files(product: Path) -> list[Path]:
     return bands
 
 
+def _annotation(product: Path) -> ElementTree.Element:
+    files = list_files(product / "annotation", (".xml",)) if (product / "annotation").is_dir() else []
+    with blame(product, "not a readable Sentinel-1 product", ElementTree.ParseError):
+        return ElementTree.parse(files[0]).getroot() if files else ElementTree.Element("none")
+
+
+def annotated_acquisition(product: Path) -> Acquisition | None:
+    root = _annotation(product)
+    start, stop = (root.findtext(f".//product{end}LineUtcTime") for end in ("First", "Last"))
+    if not (start and stop):
+        return None
+    with blame(product, "not a readable Sentinel-1 product", KeyError):
+        return Acquisition(from_iso(start), from_iso(stop), sentinel1=True, by_rows=True, swath=_swath(root))
+
+
+def _swath(root: ElementTree.Element) -> Swath | None:
+    """Each sub-swath has its own pulse rate, and so its own distance to a ghost."""
+    orbit, frequency = root.find(".//orbit/velocity"), root.findtext(".//radarFrequency")
+    rates = {
+        part.findtext("swath"): float(part.findtext("prf", "")) for part in root.iter("downlinkInformation")
+    }
+    parts = [
+        (float(part.findtext(f".//{end}RangeSample", "")), rates[part.findtext("swath")])
+        for part in root.iterfind(".//swathMergeList/swathMerge")
+        for end in ("first", "last")
+    ]
+    if orbit is None or not frequency or not parts:
+        return None
+    names = "pixel", "slantRangeTime", "incidenceAngle"
+    grid = np.array(
+        [[float(point.findtext(name, "")) for name in names] for point in root.iter("geolocationGridPoint")]
+    )
+    edges, rate = np.array(sorted(parts)).T
+    columns = np.union1d(grid[:, 0], edges)
+    echo, incidence = (np.polynomial.Polynomial.fit(grid[:, 0], grid[:, axis], 2)(columns) for axis in (1, 2))
+    seconds = echo * _LIGHT / 2 / np.linalg.norm([float(orbit.findtext(axis, "")) for axis in "xyz"])
+    ambiguity = np.interp(columns, edges, rate) * _LIGHT / float(frequency) * seconds / 2
+    return Swath(columns, seconds * np.sin(np.radians(incidence)), ambiguity)
+
+
 def annotated_placement(product: Path, size: tuple[int, int]) -> Georeference | None:
     """By the geolocation grid, if the product has one."""
-    annotations = list_files(product / "annotation", (".xml",)) if (product / "annotation").is_dir() else []
-    with blame(product, "not a readable Sentinel-1 product", ElementTree.ParseError):
-        root = ElementTree.parse(annotations[0]).getroot() if annotations else ElementTree.Element("none")
+    root = _annotation(product)
+    with blame(product, "not a readable Sentinel-1 product"):
         fields = {
             "line": "",
             "pixel": "",

@@ -19,6 +19,16 @@ def band_files(dim: Path) -> list[Path]:
     return bands
 
 
+def times(dim: Path) -> dict[str, str]:
+    """Its start, stop and mission, as tags."""
+    with blame(dim, "not a readable SNAP product", ElementTree.ParseError):
+        root = ElementTree.parse(dim)
+    names = "PRODUCT_SCENE_RASTER_START_TIME", "PRODUCT_SCENE_RASTER_STOP_TIME"
+    return {name: root.findtext(f".//{name}", "") for name in names} | {
+        "MISSION": root.findtext(".//MDATTR[@name='MISSION']", "")
+    }
+
+
 def tie_point_placement(dim: Path, size: tuple[int, int]) -> Georeference | None:
     """For a product that is still in the radar's geometry."""
     with blame(dim, "not a readable SNAP product", ElementTree.ParseError):

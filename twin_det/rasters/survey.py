@@ -14,10 +14,8 @@ _ROWS, _COLUMNS = 12, 16
 _SMOOTH = 0.1  # a band that is less rough than this share of the roughest holds no speckle
 
 
-def spread_over(raster: Raster, allowed: np.ndarray | None = None) -> list[Rectangle]:
+def spread_over(raster: Raster, allowed: np.ndarray) -> list[Rectangle]:
     """Windows from the true items of a map of them, on few rows, since files are read by rows."""
-    if allowed is None:
-        allowed = np.ones((-(-raster.height // SIDE), -(-raster.width // SIDE)), bool)
 
     def some(values: np.ndarray, count: int) -> list[int]:
         count = min(count, len(values))

@@ -1,0 +1,1 @@
+"""What explains a detection: AIS, fixed objects and ghosts."""
