@@ -217,6 +217,8 @@ def _add_occlusion(cfg: CfgNode) -> None:
     redetection = cfg.REDETECTION = type(cfg)()
     # Sizes at which the whole frame is searched, over the target's last. Empty turns re-detection off.
     redetection.SCALES = [1.0, 0.6, 1.6]
+    # Take out the camera's motion, refuse scenery, and look first at look-alikes and detected ships.
+    redetection.SURROUNDINGS = True
     # The camera detector that suggests where a hidden ship is, and that --auto finds ships with: "camera" for
     # the shipped one, or a weights file. Empty: none.
     redetection.DETECTOR = "camera"

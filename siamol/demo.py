@@ -1,4 +1,4 @@
-"""`python -m siamol.demo OUT_DIR` tracks a simulated ship as it passes behind a ferry."""
+"""`python -m siamol.demo OUT_DIR` finds simulated ships, and follows one as it passes behind a ferry."""
 
 from pathlib import Path
 
@@ -8,34 +8,29 @@ import numpy as np
 from twin_det.files.command import run, single
 
 from .simulation.drawn import drawn_crossing
-from .tracking.tracker import SiamOL
 from .video.annotated import video_writer
 from .video.decoding import Frame
 from .video.job import Outputs, run_job
 from .video.sources import DEFAULT_FPS, read_frames
-from .video.starts import Start
+from .watching.auto import AutoTracker
 
 
-def write_clip(path: Path) -> Start:
-    """Write the clip, and return the target's first box."""
-    rng, boxes = np.random.default_rng(0), []
+def write_clip(path: Path) -> None:
+    rng = np.random.default_rng(0)
     with video_writer(path) as write:
         for number, shot in enumerate(drawn_crossing("full", rng).shots(rng)):
             cv2.putText(shot.frame, "simulated", (8, 20), cv2.FONT_HERSHEY_SIMPLEX, 0.5, (30, 30, 30))
             write(Frame(number, number / DEFAULT_FPS, shot.frame), {})
-            boxes.append(shot.box)
-    return Start(0, tuple(boxes[0].tolist()))
 
 
 def demo(folder: Path) -> None:
-    """Make a simulated clip in FOLDER, and track a ship through it."""
+    """Make a simulated clip in FOLDER, and track its ships with no box given."""
     folder.mkdir(parents=True, exist_ok=True)
     clip = folder / "simulated_crossing.mp4"
-    start = write_clip(clip)
+    write_clip(clip)
     outputs = Outputs(folder / "track.csv", folder / "track.mp4", folder / "track.png")
-    count = run_job(SiamOL, lambda _: read_frames(clip), [start], outputs)
-    box = ",".join(f"{value:g}" for value in start.box)
-    print(f"Tracked --box {box} through {count} frames of {clip}")
+    count = run_job(AutoTracker, lambda _: read_frames(clip), None, outputs)
+    print(f"Tracked {count} frames of {clip}, as `siamol track --auto` does")
     print(f"See {outputs.video}, {outputs.table} and {outputs.plot}")
 
 

@@ -18,7 +18,6 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 from pyarrow import csv
-from pyproj import Proj
 from scipy.optimize import linear_sum_assignment
 
 from twin_det import ShipDetector
@@ -41,7 +40,7 @@ def nearest_neighbours(ais: Path, found: Detections, within_m: float) -> list[in
     """Each vessel's place is interpolated to the pass, and the closest pairs are taken first."""
     rows, project = (
         AisFiles([ais]).read(Query(DAWN - 3600, DAWN + 3600, 2, 1.5, 2, 2)).rows,
-        Proj(**traffic.MIDDLE),
+        traffic.MIDDLE,
     )
     numbers = np.unique(rows["mmsi"])
     places = [

@@ -26,6 +26,7 @@ SIAMOL:
     GRACE_FRAMES: 0
     NEAR: 0.0
   REDETECTION:
+    SURROUNDINGS: False
     # The paper searches the whole frame at once. WINDOWS: 1000 does so, and can take seconds a frame.
     LOOK_PERIOD: 1
     SCORE: 0.93

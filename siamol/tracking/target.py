@@ -97,6 +97,8 @@ class Target:
             places, ships = self.absence.places(self.box), self.absence.newcomers(frame, others)
             alike = self.absence.look_alikes(frame, self.cfg.REDETECTION.SCALES)
             boxes += self.redetector.next_boxes(places, alike, ships)
+        elif self.redetector:
+            boxes += self.redetector.next_boxes(self.box[None, :2], np.empty((0, 3)), [])
         return [self.appearance.query(box) for box in boxes]
 
     def observe(self, frame: np.ndarray, responses: list[Response], others: Sequence[np.ndarray]) -> Estimate:
@@ -265,6 +267,7 @@ class Target:
             self._move(match, 1, FRAME)
         if self.redetector is None and self.cfg.REDETECTION.SCALES:
             self.redetector = Redetector(self.matcher, self.cfg, self.box, self.frame_size)
+        if self.absence is None and self.redetector and self.cfg.REDETECTION.SURROUNDINGS:
             self.absence, offset = Absence(self.around, self.seen), self.around.camera.offset
             self.motion.steady_camera(lambda times: offset(self.time) - offset(times), self.box)
 

@@ -101,6 +101,8 @@ def test_an_input_is_never_an_output(command, clip, tmp_path):
 def test_the_demo_follows_its_ship_through_an_occlusion(tmp_path, crossing):
     demo(tmp_path)
     rows = read(tmp_path / "track.csv")
+    ship = min(rows[: len(rows) // 8], key=lambda row: abs(float(row["y"]) - crossing[0].box[1]))["id"]
+    rows = [row for row in rows if row["id"] == ship]
     assert [state for state, _ in groupby(row["state"] for row in rows)] == ["visible", "occluded", "visible"]
     assert [float(rows[-1][key]) for key in "xywh"] == pytest.approx(crossing[-1].box, abs=10)
 

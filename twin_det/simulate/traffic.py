@@ -20,7 +20,7 @@ from .imaging import render_rows
 from .ships import SimulatedShip
 
 TIMES = np.arange(-3600, 3601, 10.0)
-MIDDLE = {"proj": "aeqd", "lon_0": 2.0, "lat_0": 1.5, "datum": "WGS84"}  # far out in the Gulf of Guinea
+MIDDLE = Proj(proj="aeqd", lon_0=2.0, lat_0=1.5, datum="WGS84")  # far out in the Gulf of Guinea
 FLIGHT = np.exp(-1j * np.radians(102))  # Sentinel-1's at dawn there, on a course of 192°
 _NOW, _KNOT, _PIXEL_M = len(TIMES) // 2, 1852 / 3600, 10
 
@@ -89,7 +89,7 @@ def write_ais(path: Path, voyages: Sequence[Voyage], time: float, rng: Generator
                 & (np.abs(TIMES[sent] - silence * rng.uniform(-0.5, 0.5)) >= silence / 2)
             ]
             fixes = antenna[sent] + rng.normal(0, 8, (len(sent), 2)) @ (1, 1j)
-            lon, lat = Proj(**MIDDLE)(fixes.real, fixes.imag, inverse=True)
+            lon, lat = MIDDLE(fixes.real, fixes.imag, inverse=True)
             speeds = np.abs(velocity[sent] + rng.normal(0, 0.05, len(sent))) / _KNOT
             courses = (_degrees(velocity[sent]) + rng.normal(0, 1.5, len(sent))) % 360
             headings = (
@@ -145,7 +145,7 @@ def write_pass(
     ]
     path = folder / f"S1A_IW_{datetime.fromtimestamp(time, UTC):%Y%m%dT%H%M%S}_simulated.tif"
     placement = {
-        "crs": Proj(**MIDDLE).crs.to_wkt(),
+        "crs": MIDDLE.crs.to_wkt(),
         "transform": from_origin(-side_m / 2, side_m / 2, _PIXEL_M, _PIXEL_M),
     }
     amplitude = render_rows(ships, side, 0, side, int(rng.integers(2**31)))

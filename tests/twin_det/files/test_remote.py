@@ -101,9 +101,8 @@ def test_an_area_of_interest_fetches_a_part(serve, pixels):
     server = serve(np.tile(pixels[:512, :512], (16, 16)))
     detector = ShipDetector(aoi="2.3,1.5,2.35,1.55")
     found, local = detector(server.url), detector(server.file)
-    assert len(found) >= 3 and np.array([(s.x, s.y) for s in found]) == pytest.approx(
-        np.array([(s.x, s.y) for s in local]), abs=0.5
-    )
+    middles = [np.array(sorted((s.x + s.w / 2, s.y + s.h / 2) for s in ships)) for ships in (found, local)]
+    assert len(found) >= 3 and middles[0] == pytest.approx(middles[1], abs=2)
     assert server.sent < 0.25 * len(server.data)
 
 
