@@ -30,7 +30,7 @@ INPUT:
     LABEL_OFFSET: [0.0, 0.0]
 DATASETS:
   TRAIN: [seaships_river, seaships_coast, ship_photos, livecams_fit, split_harbour, sooke, everyday]
-  SHARES: [0.15, 0.17, 0.3, 0.15, 0.1, 0.06, 0.07]
+  SHARES: [0.14, 0.17, 0.26, 0.18, 0.12, 0.07, 0.06]
   TEST: [seaships_val, livecams_val]
 DATALOADER:
   CACHE_GB: 9.0
@@ -38,7 +38,7 @@ SOLVER:
   OPTIMIZER: Muon
   BASE_LR: 0.0008
   IMS_PER_BATCH: 5
-  MAX_ITER: 15000
+  MAX_ITER: 15500
   CHECKPOINT_PERIOD: 500
 TEST:
   EVAL_PERIOD: 2000

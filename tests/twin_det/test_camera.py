@@ -39,6 +39,7 @@ def mapper(frame):
 def test_boxes_lie_on_their_ships_at_any_scale_pasted_ones_too(mapper, seed):
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(camera_mapper, "other_camera", lambda image, rng: image)
+        patch.setattr(camera_mapper, "_TILTED", 0)
         example = mapper(0, np.random.default_rng(seed))
     red, green, _ = example["image"].numpy().astype(int)
     assert red.shape == (256, 448)
@@ -92,3 +93,12 @@ def test_the_command_takes_the_name(finish, shared, tmp_path):
     frames = shared / "samples/video/river_crossing/img"
     assert finish("detect", frames / "0002.jpg", "-o", tmp_path / "a.json", "--weights", "camera")[0] == 0
     assert len(json.loads((tmp_path / "a.json").read_text())["annotations"]) == 2
+
+
+@pytest.mark.parametrize("slope", [-0.2, 0.15])
+def test_a_tilted_box_follows_its_hull(slope):
+    image, row = np.zeros((200, 400, 3), np.uint8), np.array([[250, 80, 370, 110, 0, *[np.nan] * 3, 0, 0]])
+    image[95:110, 250:370] = image[80:95, 290:330] = 255
+    tilted, [box] = camera_mapper._tilted(image, row, slope)
+    x, y, w, h = cv2.boundingRect((tilted[..., 0] > 200).view(np.uint8))
+    assert iou(box, np.array([x, y, x + w, y + h])) > 0.88

@@ -22,6 +22,7 @@ _ON_SHIP = 0.8  # share of pieces that are placed on a ship
 _LEAST, _UNSEEN = 9.0, 5.0  # pixels of length: the least that a ship is shown at, and that keeps its label
 _MOST_ZOOM = 1.3
 _HIDDEN = 0.55  # the most of a ship's box that a pasted one may cover
+_TILTED, _TILT = 0.25, 0.2  # the share of pieces that are, and the steepest slope of their horizon
 _GREY = (114, 114, 114)
 
 
@@ -79,6 +80,8 @@ class CameraMapper:
             objects = self._paste(image, objects, rng.choice(waterlines), rng)
         if self._camera.DISTRACTORS:
             add_distractors(image, objects[BOX], waterlines.max() if afloat else None, rng)
+        if rng.random() < _TILTED:
+            image, objects = _tilted(image, objects, rng.uniform(-_TILT, _TILT))
         return other_camera(image, rng), objects[(objects[:, 2:4] - objects[:, :2]).max(1) >= _UNSEEN]
 
     def _paste(self, image: np.ndarray, objects: np.ndarray, waterline: float, rng: Generator) -> np.ndarray:
@@ -129,6 +132,17 @@ def _shown(objects: np.ndarray, linear: np.ndarray, shift: np.ndarray, size: np.
     """The top of a box holds a mast and the shore behind it, so a ship whose hull is cut off has no label."""
     hulls = (0.35 * objects[:, 1] + 0.65 * objects[:, 3]) * linear[1, 1] + shift[1]
     return moved(objects[hulls < size[1]], linear, shift, size)
+
+
+def _tilted(image: np.ndarray, objects: np.ndarray, slope: float) -> View:
+    """Sheared, as by a camera that leans. A box's keel then dips by the whole slope, and its top by less."""
+    size = np.array(image.shape[1::-1])
+    matrix = np.array([(1, 0, 0), (slope, 1, -slope * size[0] / 2)])
+    middles, dips = objects[:, [0, 2]].mean(1), abs(slope) * (objects[:, 2] - objects[:, 0]) / 2
+    objects[:, [1, 3]] += (slope * (middles - size[0] / 2))[:, None] + np.outer(dips, (-0.4, 0.9))
+    return cv2.warpAffine(image, matrix, size.tolist(), borderValue=_GREY), _shown(
+        objects, np.eye(2), np.zeros(2), size
+    )
 
 
 def _warp(source: Source, linear: np.ndarray, shift: np.ndarray, size: np.ndarray) -> np.ndarray:

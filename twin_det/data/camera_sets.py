@@ -20,6 +20,9 @@ _VALIDATION = {12, 32, 33, *range(103, 111), 4, 15}  # HQ007, HQ010, HQ011, and 
 _TEST = {6, 13, 19, 111, 115, 116, 3}  # HQ009, and HJ005's widest view
 _RIVER_CROSSING = {*range(774, 779), *range(914, 922), *range(927, 933), 239, 240, 241, 244}  # a test clip
 _HELD_OUT_LIVECAMS = ("vgiy5566", "w4gnqsqx")
+# Split's pictures in which most boats have no label, and those of its one fixed camera.
+_MARINAS = {*range(25, 56), *range(197, 211), *range(227, 247), *range(405, 442), *range(446, 453)}
+_ONE_VIEW = {*range(56, 68), *range(135, 197), *range(255, 401), *range(512, 600)}
 _SQUEEZE = 1.45  # by which the uploaders narrowed a typical photograph to make it square
 
 
@@ -112,7 +115,14 @@ def _upright(item: Record) -> bool:
 
 def _split_harbour() -> LabelSet:
     root = find_dataset("Split harbour", "https://github.com/MucaMuci/YOLOv4-boat-detection", "split_harbour")
-    return _numbered([r for part in ("obj", "test") for r in _ships_only(read_yolo(root / part))])
+
+    def wanted(picture: Record) -> bool:
+        number = int(Path(picture["file_name"]).stem[-5:])
+        return number not in _MARINAS and (number not in _ONE_VIEW or number % 4 == 0)
+
+    return _numbered(
+        [r for part in ("obj", "test") for r in _ships_only(read_yolo(root / part)) if wanted(r)]
+    )
 
 
 def _sooke() -> LabelSet:
