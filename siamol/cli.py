@@ -1,6 +1,5 @@
 """The `siamol` command. Each subcommand imports what it needs, so that `--help` answers at once."""
 
-import math
 import sys
 from enum import StrEnum
 from functools import partial
@@ -213,7 +212,7 @@ def watch(
     ground = Ground.from_degrees(degrees) if degrees else Ground(metres) if metres else None
     lines = {each.name: each for each in _lines(line).values()}
     tracker = partial(_auto_tracker, weights, device, config, settings, _with_detector(detector), leave_out)
-    camera = LiveSource(source, timeout, patience=math.inf, newest=True)
+    camera = LiveSource(source, timeout, patience=0, newest=True, unattended=True)
     run_watch(tracker, camera, output, max_gb * 1e9, lines, ground, parse_address(serve) if serve else None)
 
 
@@ -233,9 +232,9 @@ def evaluate(
     settings: Settings = None,
 ) -> None:
     """Measure success and precision; or for many ships with no box given, HOTA, IDF1 and id switches."""
-    from .evaluation import experiments, mot
+    from .evaluation import experiments, mot, sequences
 
-    if clips := mot.find_clips(dataset):
+    if (clips := mot.find_clips(dataset)) and not sequences.find_sequences(dataset):
         auto = None if results_only else partial(_auto_tracker, weights, device, config, settings, [])
         return print(mot.evaluate_clips(auto, dataset, clips, results or [], output), end="")
     tracker = None if results_only else partial(_tracker, weights, device, config, settings, [])

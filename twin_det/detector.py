@@ -15,7 +15,7 @@ from .files.remote import Remote, is_remote
 from .files.times import parse_time
 from .rasters.acquisition import with_time
 from .rasters.products import Source
-from .rasters.scenes import Scene, open_scene, scene_zoom
+from .rasters.scenes import Picture, Scene, open_scene, scene_zoom
 from .search.finding import Search
 from .search.looks import look
 from .search.merging import with_long_hulls
@@ -94,6 +94,8 @@ class ShipDetector:
         with open_scene(source, self.network.greys, lambda: self.exclusions) as scene:
             if self._needs_georeferencing and not scene.geo:
                 raise InputError(f"{name}: has no georeferencing, so masks and areas cannot be placed on it")
+            if self.network.looks and not isinstance(scene, Picture):
+                raise InputError(f"{name}: a camera's weights take 8-bit pictures with no georeferencing")
             taken = with_time(scene.acquisition, self._time, name)
             if self._ais:
                 check_for_ais(name, scene, taken)

@@ -1,6 +1,6 @@
-"""AIS matching beside nearest neighbours, fixed objects, and the time that a day of AIS takes. All simulated.
+"""AIS matching beside nearest neighbours, fixed objects, fine-tuning, and a day of AIS. All simulated.
 
-    python benchmarks/detection/dark_vessels.py FOLDER [--seeds FIRST COUNT] [--only matching|fixed|speed]
+    python benchmarks/detection/dark_vessels.py FOLDER [--seeds FIRST COUNT] [--only matching|fixed|tuning|speed]
 
 The scenes are rendered and searched with the shipped detector. A ship is right if it has its own MMSI, or if
 it does not report and is `dark`. Ships that were not detected are counted apart.
@@ -115,6 +115,43 @@ def fixed(folder: Path, seeds: range) -> None:
         print(f"{kind}: {tally[kind, True]} `fixed` of {found} detected, of {10 * count * len(seeds)}")
 
 
+def fine_tuning(folder: Path, seeds: range) -> None:
+    """An analyst rejects a row of fish cages in one pass. Another pass shows what was learned."""
+    rng, cages = np.random.default_rng(seeds[0]), [complex(x, 9000) for x in range(-9000, 9100, 600)]
+    scenes = []
+    for number in range(2):
+        voyages = traffic.lane(60, 20e3, rng)
+        scene, pixels = traffic.write_pass(folder, voyages, 20e3, DAWN + 12 * 86400 * number, rng, cages)
+        found = ShipDetector()(scene)
+        ships = {index for true, index in detected(pixels, found).items() if true < len(voyages)}
+        rows = [
+            f"{scene},{s.x},{s.y},{s.w},{s.h},{'' if n in ships else 'rejected'}" for n, s in enumerate(found)
+        ]
+        (folder / f"{number}.csv").write_text("\n".join(["source,x,y,w,h,review", *rows]))
+        scenes.append(scene)
+    command, tuned, start = (
+        [sys.executable, "-m", "twin_det.cli"],
+        folder / "tuned.safetensors",
+        time.perf_counter(),
+    )
+    subprocess.run(
+        [*command, "train", "--labels", folder / "0.csv", "-o", tuned], check=True, capture_output=True
+    )
+    print(f"Fine-tuning took {time.perf_counter() - start:.0f} s. Before and after:", flush=True)
+    for weights in ("radar", tuned):
+        subprocess.run([*command, "eval", scenes[1], "--truth", folder / "1.csv", "--weights", weights])
+        subprocess.run(
+            [
+                sys.executable,
+                Path(__file__).with_name("accuracy.py"),
+                "ssdd_val",
+                "hrsid_val",
+                "--weights",
+                weights,
+            ]
+        )
+
+
 def speed(folder: Path, _: range) -> None:
     """Ten million rows of 15,000 vessels in MarineCadastre's 17 columns. A tenth are near the scene."""
     day, rng = folder / "day.csv", np.random.default_rng(0)
@@ -168,7 +205,7 @@ def main() -> None:
     parser.add_argument("--only", default="")
     args = parser.parse_args()
     args.folder.mkdir(parents=True, exist_ok=True)
-    for part in (matching, fixed, speed):
+    for part in (matching, fixed, fine_tuning, speed):
         if args.only in part.__name__:
             part(args.folder, range(args.seeds[0], sum(args.seeds)))
 

@@ -2,12 +2,11 @@
 
     python benchmarks/tracking/make_waterways.py PHOTOS -o waterways
 
-PHOTOS is as for make_crossings.py, and the two parts share no photo. A ship that is less than a quarter in
-view counts neither for a tracker nor against it.
+PHOTOS is as for make_crossings.py, and `tuning` shares no photo with the other parts. A ship that is less
+than a quarter in view counts neither for a tracker nor against it.
 """
 
 import argparse
-from itertools import product
 from pathlib import Path
 
 import numpy as np
@@ -18,9 +17,9 @@ from siamol.simulation.waterway import waterway
 from siamol.video.annotated import video_writer
 from siamol.video.decoding import DEFAULT_FPS, Frame
 
-CLIPS = {"tuning": 5, "reported": 8}
 SHIPS = 13
-FRAMES = {"": 1250, "-calm": 2500}  # for that many ships: about seven in view at once, or three
+# For each part: its photos, clips and frames. That many ships are about seven in view at once, or three.
+PARTS = {"tuning": ("tuning", 5, 1250), "busy": ("reported", 8, 1250), "calm": ("reported", 6, 2500)}
 
 
 def write_clip(folder: Path, scene: Scene, rng: np.random.Generator) -> None:
@@ -41,15 +40,17 @@ def main() -> None:
     parser.add_argument("photos", type=Path)
     parser.add_argument("-o", "--output", type=Path, required=True)
     args = parser.parse_args()
-    for seed, (part, pool) in enumerate(photo_pools(args.photos).items()):
+    pools = photo_pools(args.photos)
+    for part, (photos, clips, frames) in PARTS.items():
+        pool, seed = pools[photos], list(PARTS).index(part)
         waters = [photo for photo in pool if open_water(photo)]
-        for index, (traffic, frames) in product(range(CLIPS[part]), FRAMES.items()):
+        for index in range(clips):
             rng = np.random.default_rng([7, seed, index])
             ships = [
                 cut_out(pool[number]) for number in rng.integers(len(pool), size=SHIPS)
             ]  # some are sisters
             scene = waterway(ships, backdrop(waters[rng.integers(len(waters))]), frames, rng)
-            write_clip(args.output / f"{part}{traffic}" / f"waterway-{index + 1}", scene, rng)
+            write_clip(args.output / part / f"waterway-{index + 1}", scene, rng)
 
 
 if __name__ == "__main__":

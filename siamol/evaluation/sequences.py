@@ -52,6 +52,8 @@ def _in_folder(labels: Path) -> Sequence | None:
     otb = re.fullmatch(r"groundtruth_rect(?:[._](\d+))?", stem)
     if not (otb or stem in ("groundtruth", "gt")) or not labels.stat().st_size:  # OTB has an empty file
         return None
+    if stem == folder.name.lower() == "gt":  # MOTChallenge's
+        return None
     pictures = child(folder, "img")
     images, videos = list_images(pictures or folder), list_files(folder, VIDEO_SUFFIXES)
     frames: list[Path] | Path = videos[0] if videos and not images else images

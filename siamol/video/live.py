@@ -3,7 +3,6 @@
 import io
 import itertools
 import logging
-import math
 import queue
 import re
 import ssl
@@ -42,9 +41,10 @@ class StreamEnded(InputError):
 class LiveSource:
     address: str
     timeout: float  # seconds without data, after which a connection counts as broken
-    patience: float  # seconds for which to try to connect again. With infinity, the first time too
+    patience: float  # seconds for which to try to connect again
     newest: bool  # skip frames that the tracker is too slow for
     fps: float | None = None  # in place of the stream's clock
+    unattended: bool = False  # wait for ever, for the first frame too, and take no recording
 
     def frames(self, stop: threading.Event, waiting: Callable[[], None] = lambda: None) -> Frames:
         """Frames until `stop` is set, and calls of `waiting`. Skipped frames leave gaps in the numbers."""
@@ -93,8 +93,10 @@ class LiveSource:
                 for number, seconds, pixels, aspect in self._connect():
                     if closed.is_set():
                         return
-                    if self._recording and self._for_ever:
-                        raise StreamEnded(f"{name}: is a recording, not a camera; use track --auto")
+                    if self._recording and self.unattended:
+                        if not told:
+                            raise StreamEnded(f"{name}: is a recording, not a camera; use track --auto")
+                        raise OSError(0, "it sends a file")  # as a camera may while it starts
                     if offset is None:  # the stream's own clock starts again, so the gap is timed by ours
                         offset = last.time + time.monotonic() - heard if last else 0.0
                     if last and pixels.shape != last.pixels.shape:
@@ -104,27 +106,23 @@ class LiveSource:
                     )
                     yield last
                     heard = time.monotonic()
-                if self._recording and last:
+                if self._recording and last and not self.unattended:
                     return
             except (av.FFmpegError, OSError) as error:
                 # Only `strerror`: FFmpeg's full message holds the address, with its password.
                 cause = "it timed out" if isinstance(error, av.ExitError) else str(error.strerror or error)
             except NoVideo:
                 cause = "it holds no video"
-            if last is None and not self._for_ever:
+            if last is None and not self.unattended:
                 raise InputError(f"{name}: gave no frame ({cause})")
-            if last and not self._for_ever and (self._recording or time.monotonic() - heard > self.patience):
+            if last and not self.unattended and (self._recording or time.monotonic() - heard > self.patience):
                 raise StreamEnded(f"{name}: stopped after frame {last.number} ({cause})")
             if last and offset is not None:
                 _log.warning(f"{name}: lost after frame {last.number} ({cause}); connecting again")
-            elif self._for_ever and cause != told:
+            elif self.unattended and cause != told:
                 _log.warning(f"{name}: gives no frame ({cause}); waiting for it")
             told = cause
             closed.wait(0.5)
-
-    @property
-    def _for_ever(self) -> bool:
-        return math.isinf(self.patience)
 
     def _connect(self) -> Iterator[Frame]:
         self._recording = False  # a file on a web server has an end, and need not be hurried
@@ -164,7 +162,7 @@ class LiveSource:
         """A server may tell no file's length. Its file is known by starting, to the bit, as it did before."""
         frame = None
         for index, frame in enumerate(decoder):
-            if not index and not self._for_ever and self.address.lower().startswith("http"):
+            if not index and not self.unattended and self.address.lower().startswith("http"):
                 opening, self._opening = self._opening, zlib.crc32(frame.pixels.data)
                 if opening == self._opening:
                     self._recording = True

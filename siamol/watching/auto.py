@@ -37,6 +37,7 @@ _IN_FRAME = 0.15  # the share of an undetected ship's box under which it has lef
 _BEHIND = 6  # how many times longer a ship is waited for behind another
 _UNSUPPORTED = 2.0  # seconds for which SiamOL is believed without the detector, about a ship that lies still
 _RENEWAL = 0.5  # the share of SiamOL's template that each detection replaces
+_WATCHED = 20.0  # seconds within which a candidate must move. In longer, the light would change it
 _MOORING = 10.0  # seconds without way on
 
 
@@ -136,6 +137,8 @@ class AutoTracker:
         for track in self._tracks:
             if track.origin and self._is_ship(track, track.origin, frame):
                 self._name(track, track.origin)
+            elif track.origin and lasted(self._now - track.origin.snapshot.time, _WATCHED):
+                track.origin = Origin(self._siamol.around.snapshot(frame), self._in_frame(track.course.box))
         for new in np.setdiff1d(np.flatnonzero(scores >= _STARTING), list(pairs.values())).tolist():
             self._start(frame, boxes[new], scores[new], colours[new])
 

@@ -2,6 +2,7 @@
 
 import hashlib
 from dataclasses import replace
+from itertools import count
 from pathlib import PurePath
 from typing import TYPE_CHECKING, cast
 
@@ -60,12 +61,13 @@ def check_for_ais(name: str, scene: Scene, taken: Acquisition | None) -> None:
 
 def make_ids_unique(results: list[Detections]) -> None:
     """Scenes of one name in several folders may have ships at the same pixel. The later ones get a number."""
-    counts: dict[str | None, int] = {}
+    taken: set[str | None] = set()
     for ships in (part for result in results for part in (result, result.undetected)):
         for index, ship in enumerate(ships):
-            counts[ship.id] = count = counts.get(ship.id, 0) + 1
-            if count > 1:
-                ships[index] = replace(ship, id=f"{ship.id}-{count}")
+            if ship.id in taken:
+                names = (f"{ship.id}-{number}" for number in count(2))
+                ships[index] = replace(ship, id=next(name for name in names if name not in taken))
+            taken.add(ships[index].id)
 
 
 def _middle(ship: Ship) -> tuple[int, int]:

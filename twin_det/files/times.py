@@ -9,6 +9,9 @@ from .errors import InputError
 _IN_NAME = re.compile(
     r"(?<!\d)((?:19|20)\d\d)-?(\d\d)-?(\d\d)[t_-]?(\d\d)-?(\d\d)-?(\d\d)(?!\d)", re.IGNORECASE
 )
+_PRODUCT = re.compile(
+    r"\d{8}t\d{6}|capella|umbra|iceye|(?<![a-z])(s1[a-d]|rs2|rcm\d|csk|csg|alos)", re.IGNORECASE
+)
 _LONGEST_PASS = 600  # seconds. A later time in a name says when it was processed
 
 
@@ -34,6 +37,8 @@ def parse_time(given: str | datetime) -> float:
 def times_in_name(name: str) -> tuple[float, float] | None:
     """The start and the end of the pass, from a name such as Sentinel-1's, HyP3's, ICEYE's or Umbra's."""
     times = []
+    if not _PRODUCT.search(name):  # a camera's or a screenshot's name is in local time
+        return None
     for match in _IN_NAME.finditer(name):
         with suppress(ValueError):
             times.append(from_iso("{}-{}-{}T{}:{}:{}".format(*match.groups())))

@@ -36,7 +36,8 @@ def test_standard_names(name, seconds):
 
 
 def test_a_date_alone_is_no_time():
-    assert times_in_name("scene_20240309.tif") is None and parse_time("2024-03-09 06:50+01:00") == DAWN
+    assert times_in_name("S1A_20240309.tif") is times_in_name("IMG_20240309_055000.jpg") is None
+    assert parse_time("2024-03-09 06:50+01:00") == DAWN
     with pytest.raises(InputError, match="time of day"):
         parse_time("2024-03-09")
 
