@@ -1,6 +1,6 @@
 """AIS matching beside nearest neighbours, fixed objects, fine-tuning, and a day of AIS. All simulated.
 
-    python benchmarks/detection/dark_vessels.py FOLDER [--seeds FIRST COUNT] [--only matching|fixed|tuning|speed]
+    python benchmarks/detection/dark_vessels.py FOLDER [--seeds FIRST COUNT] [--only PART]
 
 The scenes are rendered and searched with the shipped detector. A ship is right if it has its own MMSI, or if
 it does not report and is `dark`. Ships that were not detected are counted apart.
@@ -202,7 +202,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("folder", type=Path, help="for the simulated files, about 1.5 GB")
     parser.add_argument("--seeds", type=int, nargs=2, default=(100, 10), help="0 to 99 were used for tuning")
-    parser.add_argument("--only", default="")
+    parser.add_argument("--only", default="", help="matching, fixed, tuning or speed")
     args = parser.parse_args()
     args.folder.mkdir(parents=True, exist_ok=True)
     for part in (matching, fixed, fine_tuning, speed):

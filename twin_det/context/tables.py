@@ -67,13 +67,21 @@ class AisTable:
             rows, placed = rows + len(lon), placed + int(((np.abs(lon) <= 181) & (np.abs(lat) <= 91)).sum())
             times = dates.read(batch)
             due = ((times >= query.start) & (times <= query.stop)).any(1)
-            reports.unread += int((np.isnan(times).all(1) & np.isfinite(lat)).sum())
+            written = compute.binary_length(batch["lat"]).to_numpy() > 0
+            reports.unread += int((written & (np.isnan(times).all(1) | np.isnan(lon + lat))).sum())
             batch, times = batch.filter(kept := due & query.covers(lon, lat)), times[kept]
             parts.append(self._rows(batch, times[:, 0], reports))
             others.append(times[:, 1])
         if rows > 2 * placed:
             raise InputError(f"{self._name}: expected latitudes and longitudes in decimal degrees")
         reports.rows, other = np.concatenate(parts), np.concatenate(others)
+        if 2 * (nameless := reports.rows["mmsi"] < 0).sum() > len(other):
+            raise InputError(f"{self._name}: expected each MMSI as up to nine digits")
+        reports.rows, other, reports.unread = (
+            reports.rows[~nameless],
+            other[~nameless],
+            reports.unread + int(nameless.sum()),
+        )
         if dates.month_first(matters=bool((other != reports.rows["time"]).any())):
             reports.rows["time"] = other
         times = reports.rows["time"]
@@ -95,7 +103,7 @@ class AisTable:
 
     def _rows(self, batch: pa.RecordBatch, times: np.ndarray, reports: Reports) -> np.ndarray:
         rows = empty_rows(len(batch))
-        rows["time"], rows["mmsi"] = times, np.nan_to_num(_numbers(batch["mmsi"])).clip(0, 1e9)
+        rows["time"], rows["mmsi"] = times, _mmsi(batch["mmsi"])
         for name in self._columns.keys() & NUMBERS[1:]:
             rows[name] = _numbers(batch[name])
         if "mobile" in self._columns:  # whatever their numbers, these are no vessels
@@ -127,6 +135,13 @@ def _columns(fields: list[str]) -> dict[str, int]:
     elif "time" in found and plain[found["time"]] != "time":
         found.pop("date", None)
     return found
+
+
+def _mmsi(texts: pa.Array) -> np.ndarray:
+    """Without what a spreadsheet adds to a whole number. -1 for a cell that is none, as 3.68E+08 is not."""
+    digits = compute.replace_substring_regex(texts, r"[.,]00?$|[\s\p{Z}.,']", "")
+    whole = compute.if_else(compute.match_substring_regex(digits, r"^\d{1,9}$"), digits, "-1")
+    return np.asarray(whole.cast(pa.int64()).to_numpy())
 
 
 def _numbers(texts: pa.Array) -> np.ndarray:

@@ -42,6 +42,7 @@ def read(tmp_path, text, name="a.csv"):
         "19.03.2024,05:50:00,219000734.0, 1.5 ,-2.25,8.5,90,91,ANE",
         CLEAN.replace("2024-03-19T05:50:00", "2024-03-19 06:50:00.250+01:00"),
         CLEAN.replace("2024-03-19T05:50:00", "1710827400000"),
+        CLEAN.replace("219000734", '"219,000,734"'),
         CLEAN + CLEAN.partition("\n")[2],
     ],
 )
@@ -66,6 +67,7 @@ def test_zipped_and_gzipped_files(tmp_path):
         (CLEAN.replace("2024-03-19T", "03/09/2024 "), "day from the month"),
         (CLEAN.replace("2024-03-19T05:50:00", "45370.24"), "cannot read the time"),
         (CLEAN.replace("1.5,", "1°30'N,"), "decimal degrees"),
+        (CLEAN.replace("219000734", "2.19E+08"), "nine digits"),
         (CLEAN.encode("utf-16"), "UTF-8"),
         ("!AIVDM,1,1,,A,15N1u<PP1FJuvSRHOE6QIwwh0HQ6,0*30\n", "no time stamps"),
     ],
