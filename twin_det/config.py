@@ -102,8 +102,6 @@ def add_twin_config(cfg: CfgNode) -> None:
     sar.MOSAIC_ACROSS = (2,)
     # Share of steps whose crops come as separate 96 px windows, like those that screening cuts from a scene.
     sar.WINDOWS = 0.0
-    # Share of steps whose crops are a third larger, in one piece, and hold a long hull from bow to stern.
-    sar.LONG_HULLS = 0.0
     # Share of pieces placed on a false alarm or a miss of MODEL.WEIGHTS, which is run on the data first.
     sar.ON_MISTAKE = 0.0
     # Share of the other pieces that are placed on a ship; the rest fall anywhere.

@@ -47,7 +47,8 @@ def mark_fixed(results: Sequence[Detections]) -> None:
         if fixed[ship]:
             continue
         near = np.array(tree.query_ball_point(points[ship], 2 * _RADIUS_M))
-        away = np.linalg.norm(points[near] - np.median(points[near], 0), axis=1)
+        middle = np.median(points[near], 0)
+        away = np.linalg.norm(points[near] - middle, axis=1)
         alike = np.abs((times - times[owners[ship]] + 43200) % 86400 - 43200) < _SAME_ORBIT
         usual = np.median(lengths[near])
         sized = np.abs(lengths[near] - usual) <= max(_LENGTHS[0], _LENGTHS[1] * usual)
@@ -59,7 +60,10 @@ def mark_fixed(results: Sequence[Detections]) -> None:
         shown = {passes[n] for n in np.flatnonzero(during) if _shows(scenes[n], lon[ship], lat[ship])}
         # In a long archive, a few passes in a row agree by chance.
         needed = _SHARE * max(len(shown), _PASSES + np.log2(max(alike.sum() / _PASSES, 1)) * 2)
-        fixed[near[sized | (away <= _RADIUS_M)]] |= len(set(passes[seen])) >= needed
+        if len(set(passes[seen])) >= needed:
+            around = np.array(tree.query_ball_point(middle, 2 * _RADIUS_M))
+            around = around[np.argsort(np.linalg.norm(points[around] - middle, axis=1))]
+            fixed[around[np.unique(owners[around], return_index=True)[1]]] = True  # not a boat beside it
     for n, i in np.array(ships)[fixed]:
         scenes[n][i] = replace(scenes[n][i], status=FIXED)
 

@@ -33,9 +33,6 @@ class SarMapper:
         if kind < self.sar.WINDOWS:
             size, count = np.full(2, _WINDOW), max(self.sar.CROP_SIZE // _WINDOW, 1) ** 2
             return [example(*self._piece(self.sources.draw(rng), size, rng)) for _ in range(count)]
-        if kind < self.sar.WINDOWS + self.sar.LONG_HULLS:
-            choices = [self.sources.draw(rng) for _ in range(24)]
-            return [example(*self._longest(choices, np.full(2, self.sar.CROP_SIZE * 4 // 3), rng))]
         return [self(index, rng)]
 
     def _whole(self, index: int, rng: Generator) -> View:
@@ -67,9 +64,7 @@ class SarMapper:
         """Among mosaics, a crop in one piece goes to a long hull, which their pieces would cut."""
         if not self.sar.MOSAIC:
             return self._piece(index, size, rng)
-        return self._longest([index, *(self.sources.draw(rng) for _ in range(5))], size, rng)
-
-    def _longest(self, choices: list[int], size: np.ndarray, rng: Generator) -> View:
+        choices = (index, *(self.sources.draw(rng) for _ in range(5)))
         index = max(choices, key=lambda choice: self.sources[choice].lengths.max(initial=0))
         source = self.sources[index]
         return self._around(index, source.objects[np.argsort(-source.lengths)[:1]][BOX], size, rng)

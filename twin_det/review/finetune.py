@@ -8,6 +8,7 @@ import tempfile
 from argparse import Namespace
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 from ..config import load_config
 from ..data.datasets import load_training_set
@@ -27,7 +28,6 @@ _SETTINGS = {
     "DATALOADER.CACHE_GB": 2.0,
     "INPUT.SAR.ON_MISTAKE": 0.3,
     "INPUT.SAR.PASTED_SHIPS": 0,
-    "INPUT.SAR.LONG_HULLS": 0.0,
     "INPUT.SAR.LABEL_OFFSET": [0.0, 0.0],
     "SOLVER.OPTIMIZER": "AdamW",
     "SOLVER.BASE_LR": 1e-4,
@@ -42,9 +42,18 @@ _SETTINGS = {
 }
 
 
+def _known(stored: dict[str, Any], defaults: dict[str, Any]) -> dict[str, Any]:
+    """Without the keys of another version of Detectron2, which a config file may not have."""
+    return {
+        key: _known(value, defaults[key]) if isinstance(value, dict) else value
+        for key, value in stored.items()
+        if key in defaults
+    }
+
+
 def fine_tune(weights: Path, labels: Sequence[Path], output: Path, overrides: Sequence[str]) -> None:
     stored = read_config(weights, KIND)
-    cfg = merge_stored(load_config(), stored)
+    cfg = merge_stored(defaults := load_config(), _known(stored, defaults))
     simulated = (
         not is_camera(stored) and stored["INPUT"]["FORMAT"] == "L" and cfg.MODEL.CLASS_NAMES == ["ship"]
     )
