@@ -41,6 +41,7 @@ SOLVER:
   MAX_ITER: 15500
   CHECKPOINT_PERIOD: 500
 TEST:
+  THRESHOLD: 0.4 # between what suits the two validation sets
   EVAL_PERIOD: 2000
   INT8_EXAMPLES: 96
 OUTPUT_DIR: output/twin_lite_camera

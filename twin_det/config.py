@@ -80,7 +80,7 @@ def add_twin_config(cfg: CfgNode) -> None:
 
     camera = cfg.INPUT.CAMERA = CfgNode()
     # Detection looks at a picture with its long side at each of these sizes, for large ships and small ones.
-    camera.LOOKS = (448, 1152)
+    camera.LOOKS = (416, 640, 1536)
     # Width and height of the training mosaics. No ship that is learned is longer than their width.
     camera.CROP = (448, 256)
     # Ships with outlines that are set on the water of other frames, in a mosaic on average.

@@ -121,7 +121,9 @@ def fine_tuning(folder: Path, seeds: range) -> None:
     scenes = []
     for number in range(2):
         voyages = traffic.lane(60, 20e3, rng)
-        scene, pixels = traffic.write_pass(folder, voyages, 20e3, DAWN + 12 * 86400 * number, rng, cages)
+        scene, pixels = traffic.write_pass(
+            folder, voyages, 20e3, DAWN + 12 * 86400 * number, rng, rafts=cages
+        )
         found = ShipDetector()(scene)
         ships = {index for true, index in detected(pixels, found).items() if true < len(voyages)}
         rows = [

@@ -38,6 +38,7 @@ _BEHIND = 6  # how many times longer a ship is waited for behind another
 _UNSUPPORTED = 2.0  # seconds for which SiamOL is believed without the detector, about a ship that lies still
 _RENEWAL = 0.5  # the share of SiamOL's template that each detection replaces
 _WATCHED = 20.0  # seconds within which a candidate must move. In longer, the light would change it
+_ESTABLISHED = 10  # sightings
 _MOORING = 10.0  # seconds without way on
 
 
@@ -265,17 +266,9 @@ class AutoTracker:
             return True
         if self._is_left_out(box) and lasted(self._now - track.sailed, _MOORING):
             return True
-        doubled = any(
-            iou(other.course.box, box) > 0.6
-            and np.linalg.norm(other.course.velocity - track.course.velocity) < 0.05 * track.course.size[0]
-            for other in self._ships
-            if other.detected > track.detected
-        )
-        patience = (
-            _UNSUPPORTED
-            if doubled
-            else self._settings.PATIENCE * (_BEHIND if track.covered > _TOUCHING else 1)
-        )
+        patience = self._settings.PATIENCE * (_BEHIND if track.covered > _TOUCHING else 1)
+        if any(_doubles(track, other) for other in self._ships):
+            patience = _UNSUPPORTED
         return lasted(unseen, patience)
 
     def _is_left_out(self, box: np.ndarray) -> bool:
@@ -293,3 +286,13 @@ class AutoTracker:
             lasted(self._now - track.seen, self.cfg.SIAMOL.OCCLUSION.LOST_FRAMES * FRAME) or min(box[2:]) <= 0
         )
         return Estimate(box, track.score, State.LOST if lost else State.OCCLUDED)
+
+
+def _doubles(track: Track, other: Track) -> bool:
+    """Whether a young track that has lost its detections was only a second box on the other's ship."""
+    own, its = track.course, other.course
+    if other.detected <= track.detected or track.evidence.sightings >= _ESTABLISHED:
+        return False
+    speeds = np.linalg.norm([own.velocity - its.velocity, own.velocity, its.velocity], axis=1)
+    together = speeds[0] < 0.5 * speeds[1:].max() or not (own.under_way or its.under_way)
+    return bool(together and shared_area(own.box, its.box) > _PART_OF * min(area(own.box), area(its.box)))

@@ -6,7 +6,7 @@ _OUTWARD = np.array([-1, -1, 1, 1])
 _DETECTOR = np.array([0.035, 0.12, 0.035, 0.06])  # its error on each side, as a share of the box
 _GROWTH = np.array([0.03, 0.05, 0.03, 0.03])  # how far each side strays from the course in a second, the same
 _SUDDEN, _SETTLING = 0.3, 3.0  # a share of its size, and seconds
-_SWERVE, _SURGE = 0.02, 0.18  # change of velocity in a second: as a share of the size, and of the speed
+_SWERVE, _SURGE = 0.01, 0.18  # change of velocity in a second: as a share of the size, and of the speed
 
 
 class Course:

@@ -1,4 +1,4 @@
-"""The detector for cameras: its training examples, its two looks, and the shipped weights."""
+"""The detector for cameras: its training examples, its looks, and the shipped weights."""
 
 import json
 

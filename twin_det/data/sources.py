@@ -16,6 +16,7 @@ from ..rasters.scenes import Greys, open_scene, scene_zoom
 from ..weights import is_camera
 from .outlines import hull_of
 
+_FRAME_SIDE = 1040  # the longest at which a camera's frame is kept
 # An object is a row of x1, y1, x2, y2, its class, its hull's axis as x, y and width, and its label's offset.
 BOX, CLASS, AXIS, WIDTH, OFFSET = np.s_[:, :4], np.s_[:, 4], np.s_[:, 5:7], np.s_[:, 7], np.s_[:, 8:]
 
@@ -59,7 +60,7 @@ def _in_format(image: np.ndarray, colours: str) -> np.ndarray:
 def _shrunk(
     image: np.ndarray, objects: np.ndarray, record: Record, camera: CfgNode
 ) -> tuple[np.ndarray, np.ndarray]:
-    side = camera.CROP[0] * 0.8 if "squeeze" in record else max(camera.LOOKS) * 0.9
+    side = camera.CROP[0] * 0.8 if "squeeze" in record else _FRAME_SIDE
     size = np.array(image.shape[1::-1])
     kept = np.rint(size * min(side / size.max(), 1)).clip(1).astype(int)
     objects[BOX] *= np.tile(kept / size, 2)
@@ -168,6 +169,6 @@ class Sources:
         objects = np.array(rows, float).reshape(-1, 10)
         objects[:, :2] += offset
         objects[:, 2:4] += objects[:, :2]
-        if self._camera:  # kept no finer than detection looks, and no larger than a mosaic can show
+        if self._camera:  # a photograph is kept no larger than a mosaic can show it
             image, objects = _shrunk(image, objects, record, self._input.CAMERA)
         return Source(image, objects, zoom, rendered=not drawn)

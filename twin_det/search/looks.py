@@ -1,4 +1,4 @@
-"""Running a camera's network over one picture: once shrunk for large ships, and once finer for small ones."""
+"""Running a camera's network over one picture: much shrunk for large ships, and finer for small ones."""
 
 import cv2
 import numpy as np
@@ -8,10 +8,10 @@ from ..runtime.boxes import suppress
 from .network import ShipNetwork
 from .screening import STRIDE
 
-_MOST_ZOOM = 1.5  # of the coarsest look. The others enlarge nothing
+_MOST_ZOOM, _SMALL_LOOK = 2.0, 700  # only a look with a long side under that enlarges a picture
 _FINER = 1.4  # a look that is less than this much finer than the last one would show nothing new
-# A look answers for ships over _LONG of its own pixels, and the next one for those under _SHORT of them.
-_LONG, _SHORT = 20, 44
+# A look answers for ships up to _LONGEST of its own pixels. The next coarser one begins at a share of that.
+_LONGEST, _SHARED = 260, 0.6
 _SAME_SHIP = 0.45  # IoU
 _GREY = (114, 114, 114)
 
@@ -20,7 +20,7 @@ def look(network: ShipNetwork, picture: np.ndarray, threshold: float) -> Found:
     """The ships in a grey or RGB picture, best first."""
     zooms: list[float] = []
     for side in sorted(network.looks):
-        zoom = min(side / max(picture.shape[:2]), 1 if zooms else _MOST_ZOOM)
+        zoom = min(side / max(picture.shape[:2]), _MOST_ZOOM if side < _SMALL_LOOK else 1)
         zooms += [zoom] * (not zooms or zoom >= _FINER * zooms[-1])
     size, parts = np.array(picture.shape[1::-1]), []
     for number, zoom in reversed(list(enumerate(zooms))):
@@ -32,8 +32,8 @@ def look(network: ShipNetwork, picture: np.ndarray, threshold: float) -> Found:
             (found["box"].reshape(-1, 2, 2) * size / picture.shape[1::-1]).clip(0, size).reshape(-1, 4)
         )
         sides = found["box"][:, 2:] - found["box"][:, :2]
-        least = _LONG / zoom if number + 1 < len(zooms) else 0
-        most = _SHORT / zooms[number - 1] if number else np.inf
+        least = _SHARED * _LONGEST / zooms[number + 1] if number + 1 < len(zooms) else 0
+        most = _LONGEST / zoom if number else np.inf
         parts.append(found[(sides.max(1) >= least) & (sides.max(1) < most) & (sides.min(1) > 0.1)])
     found = best_first(*parts)
     return found[suppress(found["box"], found["score"], _SAME_SHIP)]

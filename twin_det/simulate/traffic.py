@@ -124,8 +124,9 @@ def write_pass(
     time: float,
     rng: Generator,
     towers: Sequence[complex] = (),
+    rafts: Sequence[complex] = (),
 ) -> tuple[Path, np.ndarray]:
-    """A geocoded scene under a Sentinel-1 name, and the pixel x, y of each ship and tower in it.
+    """A geocoded scene under a Sentinel-1 name, and the pixel x, y of each ship, tower and square raft in it.
 
     It is 25 m out of register, and its delay is anywhere in an IW swath.
     """
@@ -134,14 +135,13 @@ def write_pass(
         rng.uniform(56, 88),
         rng.normal(0, 25 / 2**0.5, 2) @ (1, 1j),
     )
-    places = np.array([*(voyage.shown(delay) for voyage in voyages), *towers]) + offset
+    places = np.array([*(voyage.shown(delay) for voyage in voyages), *towers, *rafts]) + offset
     pixels = side / 2 + np.column_stack([places.real, -places.imag]) / _PIXEL_M
-    shapes = [(v.length / _PIXEL_M, -np.angle(v.headings[_NOW], deg=True)) for v in voyages] + [
-        (2.5, 0)
-    ] * len(towers)
+    shapes = [(v.length / _PIXEL_M, -np.angle(v.headings[_NOW], deg=True), 6.0) for v in voyages]
+    shapes += [(2.5, 0.0, 6.0)] * len(towers) + [(8.0, 0.0, 1.0)] * len(rafts)
     ships = [
-        SimulatedShip(x, y, length, angle, rng.uniform(10, 25))
-        for (x, y), (length, angle) in zip(pixels, shapes, strict=True)
+        SimulatedShip(x, y, length, angle, rng.uniform(10, 25), slenderness)
+        for (x, y), (length, angle, slenderness) in zip(pixels, shapes, strict=True)
     ]
     path = folder / f"S1A_IW_{datetime.fromtimestamp(time, UTC):%Y%m%dT%H%M%S}_simulated.tif"
     placement = {

@@ -124,7 +124,9 @@ def test_the_manuals_page_from_a_scene_and_ais_to_better_weights(page, tmp_path,
         voyages = traffic.lane(14, 7e3, rng)
         traffic.write_ais(tmp_path / f"{name}.csv", voyages, time, rng)
         passes.append(
-            traffic.write_pass(tmp_path, voyages, 7e3, time, rng, cages)[0].rename(tmp_path / f"{name}.tif")
+            traffic.write_pass(tmp_path, voyages, 7e3, time, rng, rafts=cages)[0].rename(
+                tmp_path / f"{name}.tif"
+            )
         )
     manual = (configs.parent / "docs/dark-vessels.md").read_text()
     detect, evaluate, train, again = re.findall(r"^twin-det (.*)", manual, re.MULTILINE)[:4]
