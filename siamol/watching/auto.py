@@ -28,9 +28,7 @@ _CARRYING = {
     "SIAMOL.REDETECTION.SCALES": [],
     "SIAMOL.CARRY.FRAMES": 8,
 }
-_STARTING = (
-    0.75  # the score, as a multiple of the detector's threshold, from which a detection is a candidate
-)
+_STARTING = 0.75  # times the detector's threshold, from which a detection is a candidate
 _CANDIDATES = 24  # at one time
 _TOUCHING, _HIDDEN, _PART_OF = 0.08, 0.65, 0.6  # shares of a box that lie in another
 _IN_FRAME = 0.15  # the share of an undetected ship's box under which it has left
@@ -38,7 +36,6 @@ _BEHIND = 6  # how many times longer a ship is waited for behind another
 _UNSUPPORTED = 2.0  # seconds for which SiamOL is believed without the detector, about a ship that lies still
 _RENEWAL = 0.5  # the share of SiamOL's template that each detection replaces
 _WATCHED = 20.0  # seconds within which a candidate must move. In longer, the light would change it
-_ESTABLISHED = 10  # sightings
 _MOORING = 10.0  # seconds without way on
 
 
@@ -129,7 +126,8 @@ class AutoTracker:
             else:
                 self._detected(track, frame, boxes[found], scores[found], colours[found])
         for track in [track for track in self._tracks if self._has_gone(track)]:
-            if track.id and self._has_left(track) and track.sailed == track.detected:
+            recently = not lasted(self._now - track.seen, self._settings.PATIENCE * _BEHIND)
+            if track.id and self._has_left(track) and track.sailed == track.detected and recently:
                 self.end_boxes[track.id] = Estimate(
                     corner_box(self._in_frame(track.course.box)), 0.0, State.VISIBLE
                 )
@@ -204,7 +202,8 @@ class AutoTracker:
         track.evidence.add(0)
         track.score = 0.0
         carried, course = track.carried_box, track.course
-        if carried is not None and (course.under_way or not lasted(self._now - track.detected, _UNSUPPORTED)):
+        believed = self._settings.PATIENCE if course.under_way else _UNSUPPORTED
+        if carried is not None and not lasted(self._now - track.detected, believed):
             course.observe(carried, np.append(carried[:2] <= 0, carried[2:] >= self._size), trust=0.7)
             track.seen = self._now
         elif track.carrier and (track.crowded or lasted(self._now - track.seen, _UNSUPPORTED)):
@@ -267,7 +266,7 @@ class AutoTracker:
         if self._is_left_out(box) and lasted(self._now - track.sailed, _MOORING):
             return True
         patience = self._settings.PATIENCE * (_BEHIND if track.covered > _TOUCHING else 1)
-        if any(_doubles(track, other) for other in self._ships):
+        if any(track.doubles(other) for other in self._ships):
             patience = _UNSUPPORTED
         return lasted(unseen, patience)
 
@@ -286,13 +285,3 @@ class AutoTracker:
             lasted(self._now - track.seen, self.cfg.SIAMOL.OCCLUSION.LOST_FRAMES * FRAME) or min(box[2:]) <= 0
         )
         return Estimate(box, track.score, State.LOST if lost else State.OCCLUDED)
-
-
-def _doubles(track: Track, other: Track) -> bool:
-    """Whether a young track that has lost its detections was only a second box on the other's ship."""
-    own, its = track.course, other.course
-    if other.detected <= track.detected or track.evidence.sightings >= _ESTABLISHED:
-        return False
-    speeds = np.linalg.norm([own.velocity - its.velocity, own.velocity, its.velocity], axis=1)
-    together = speeds[0] < 0.5 * speeds[1:].max() or not (own.under_way or its.under_way)
-    return bool(together and shared_area(own.box, its.box) > _PART_OF * min(area(own.box), area(its.box)))

@@ -12,9 +12,9 @@ _SWERVE, _SURGE = 0.01, 0.18  # change of velocity in a second: as a share of th
 class Course:
     """Boxes are x1, y1, x2, y2, and may reach beyond the frame. The state is a box and its velocity."""
 
-    def __init__(self, box: np.ndarray, velocity: np.ndarray | None = None) -> None:
-        self.state = np.append(box, np.zeros(2) if velocity is None else velocity).astype(float)
-        speed = self.size.max() * np.array([0.6, 0.2]) if velocity is None else self._wobble
+    def __init__(self, box: np.ndarray) -> None:
+        self.state = np.append(box, (0, 0)).astype(float)
+        speed = self.size.max() * np.array([0.6, 0.2])
         self.covariance = np.diag(np.append(self._error, speed) ** 2)
         # For each side that detections dispute: by how much they first did, and the seconds since.
         self._dispute, self._disputed_for = np.zeros(4), np.zeros(4)

@@ -5,11 +5,14 @@ from typing import Any
 
 import numpy as np
 
+from twin_det.runtime.boxes import area, shared_area
+
 from ..tracking.scenery import Snapshot, has_moved, surroundings
 from ..tracking.states import Estimate, State
 from .course import Course
 from .evidence import Evidence
 
+_ESTABLISHED, _WITHIN = 10, 0.6  # sightings, and the share of the smaller of two boxes on one ship
 _EXACT = 0.08  # of a box: how near a thing must lie to where it was
 
 
@@ -58,23 +61,36 @@ class Track:
         x, y, w, h = self.carried.box
         return np.array([x, y, x + w, y + h])
 
+    def doubles(self, other: "Track") -> bool:
+        """Whether it is young, has lost its detections, and was only a second box on the other's ship."""
+        own, its = self.course, other.course
+        if other.detected <= self.detected or self.evidence.sightings >= _ESTABLISHED:
+            return False
+        speeds = np.linalg.norm([own.velocity - its.velocity, own.velocity, its.velocity], axis=1)
+        together = speeds[0] < 0.5 * speeds[1:].max() or not (own.under_way or its.under_way)
+        return bool(together and shared_area(own.box, its.box) > _WITHIN * min(area(own.box), area(its.box)))
+
     def stored(self, now: float, since_look: float) -> dict[str, Any]:
         return {
             "id": self.id,
-            "box": self.course.ahead(since_look).tolist(),
-            "velocity": self.course.velocity.tolist(),
+            "state": [*self.course.ahead(since_look).tolist(), *self.course.velocity.tolist()],
+            "covariance": self.course.covariance.tolist(),
             "colours": self.colours.round(4).tolist(),
             "unseen": now - self.seen,
+            "under_way": bool(self.sailed == self.detected),
         }
 
     @classmethod
     def restored(cls, stored: dict[str, Any], now: float, elapsed: float) -> "Track":
-        course = Course(np.array(stored["box"]), np.array(stored["velocity"]))
+        course = Course(np.array(stored["state"][:4]))
+        course.state, course.covariance = np.array(stored["state"]), np.array(stored["covariance"])
         course.advance(elapsed, np.zeros(2))
         seen = now - elapsed - stored["unseen"]
-        return cls(
-            course, np.array(stored["colours"]), Evidence(1.0), seen, id=stored["id"], seen=seen, sailed=now
+        track = cls(
+            course, np.array(stored["colours"]), Evidence(1.0, sightings=_ESTABLISHED), seen, id=stored["id"]
         )
+        track.seen, track.sailed = seen, seen if stored["under_way"] else now
+        return track
 
 
 def to_corners(boxes: np.ndarray) -> np.ndarray:

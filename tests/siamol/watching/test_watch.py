@@ -75,12 +75,20 @@ def test_a_passage_is_logged_by_day_with_its_time_speed_and_snapshots(run, tmp_p
     assert 7 <= len(tracks) <= 9 and {row["id"] for row in tracks} == {"1"}
 
 
-@pytest.mark.parametrize(("killed", "back"), [(0.5, 1), (3, 3.2), (4, 7), (5.55, 5.8), (5.9, 6.5), (9, 13)])
+@pytest.mark.parametrize(
+    ("killed", "back"), [(0.5, 1), (3, 3.2), (4, 7), (5.55, 5.8), (5.9, 6.5), (9, 13), (4, 12)]
+)
 def test_a_kill_at_any_moment_loses_nothing_and_counts_nothing_twice(run, tmp_path, killed, back):
     run(0, killed)
     run(back, 27)
     assert passages(tmp_path) == passage("1") + passage("2")
     assert [row["event"] for row in events(tmp_path) if not row["id"]] == ["camera lost", "camera back"]
+
+
+def test_after_hours_without_a_picture_no_crossing_is_made_up(run, tmp_path):
+    run(0, 4)
+    run(14 * 500 + 12, 14 * 500 + 13)
+    assert [kind for _, kind, _ in passages(tmp_path)] == ["arrival", "departure"]
 
 
 def test_a_silent_camera_is_logged_once_as_it_happens(run, tmp_path):
