@@ -2,7 +2,8 @@
 
     python benchmarks/detection/camera.py seaships_test livecams_val --yolox yolox_nano.onnx
 
-SeaShips leaves distant ships unlabelled, so AP50 is also given without detections under 100 pixels long.
+SeaShips leaves distant ships unlabelled, so AP50 is also given without detections under 100 pixels long. The
+last column is the labelled boats of 15 to 30 pixels at 1080p that have a detection that scores 0.4.
 """
 
 import argparse
@@ -17,7 +18,8 @@ from accuracy import score
 from twin_det import ShipDetector
 from twin_det.data import load_dataset
 from twin_det.files.images import read_image
-from twin_det.runtime.boxes import suppress
+from twin_det.files.labels.records import corners
+from twin_det.runtime.boxes import iou, suppress
 from twin_det.runtime.compiled import OpenVinoNetwork
 from twin_det.runtime.weights import Graph
 
@@ -43,6 +45,17 @@ def yolox(network: OpenVinoNetwork, picture: np.ndarray) -> np.ndarray:
     return found
 
 
+def small_boats(records: list[dict], ships: list[dict]) -> str:
+    found = []
+    for number, record in enumerate(records):
+        sure = np.reshape(
+            [corners(s) for s in ships if s["image_id"] == number and s["score"] >= 0.4], (-1, 4)
+        )
+        small = [a for a in record["annotations"] if 15 <= max(a["bbox"][2:]) * 1920 / record["width"] <= 30]
+        found += [(iou(sure, np.array(corners(boat))) > 0.25).any() for boat in small]
+    return f"{sum(found)} of {len(found)}" if found else ""
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("datasets", nargs="+")
@@ -53,7 +66,9 @@ def main() -> None:
     }
     if args.yolox:
         methods["YOLOX-nano"] = partial(yolox, OpenVinoNetwork(Graph(args.yolox.read_bytes(), b"")))
-    print("| Set | Frames | Detector | AP | AP50 | AP50 without small detections |\n" + "|---" * 6 + "|")
+    print(
+        "| Set | Frames | Detector | AP | AP50 | AP50 without small ones | Small boats |\n" + "|---" * 7 + "|"
+    )
     for dataset in args.datasets:
         records = load_dataset(dataset, "val").records
         images = [{"id": number, "file_name": record["file_name"]} for number, record in enumerate(records)]
@@ -67,9 +82,8 @@ def main() -> None:
                 100 * score(records, ["ship"], {"images": images, "annotations": kept}).stats
                 for kept in (ships, [ship for ship in ships if max(ship["bbox"][2:]) >= 100])
             )
-            print(
-                f"| {dataset} | {len(records)} | {name} | {every[0]:.1f} | {every[1]:.1f} | {large[1]:.1f} |"
-            )
+            figures = f"{every[0]:.1f} | {every[1]:.1f} | {large[1]:.1f}"
+            print(f"| {dataset} | {len(records)} | {name} | {figures} | {small_boats(records, ships)} |")
 
 
 if __name__ == "__main__":

@@ -164,8 +164,8 @@ def speed(folder: Path, _: range) -> None:
                 vessels = rng.integers(15_000, size=100_000)
                 times = (
                     np.datetime64("2024-03-09T00:00:00")
-                    + 864 * part
-                    + np.sort(rng.integers(864, size=len(vessels)))
+                    + np.timedelta64(864 * part, "s")
+                    + np.sort(rng.integers(864, size=len(vessels))).astype("timedelta64[s]")
                 )
                 lon, lat = (homes[vessels] + rng.normal(0, 1e-4, (len(vessels), 2))).round(5).T
                 names = np.char.add("SIMULATED ", vessels.astype(str))
@@ -187,7 +187,9 @@ def speed(folder: Path, _: range) -> None:
                     ("VesselType", "Status", "Length", "Width", "Draft", "Cargo", "TransceiverClass"),
                     vessels % 90,
                 )
-                csv.write_csv(pa.table(columns), file, csv.WriteOptions(not part, quoting_style="none"))
+                csv.write_csv(
+                    pa.table(columns), file, csv.WriteOptions(include_header=not part, quoting_style="none")
+                )
         with zipfile.ZipFile(folder / "day.zip", "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
             archive.write(day, day.name)
     scene, _ = traffic.write_pass(folder, traffic.lane(60, 20e3, rng), 20e3, DAWN, rng)

@@ -127,7 +127,8 @@ class AutoTracker:
                 self._detected(track, frame, boxes[found], scores[found], colours[found])
         for track in [track for track in self._tracks if self._has_gone(track)]:
             recently = not lasted(self._now - track.seen, self._settings.PATIENCE * _BEHIND)
-            if track.id and self._has_left(track) and track.sailed == track.detected and recently:
+            reckoned = track.established and track.sailed == track.detected and recently
+            if track.id and reckoned and self._has_left(track):
                 self.end_boxes[track.id] = Estimate(
                     corner_box(self._in_frame(track.course.box)), 0.0, State.VISIBLE
                 )

@@ -61,10 +61,15 @@ class Track:
         x, y, w, h = self.carried.box
         return np.array([x, y, x + w, y + h])
 
+    @property
+    def established(self) -> bool:
+        """Before that, it may be a ship's bow that goes on under another id."""
+        return self.evidence.sightings >= _ESTABLISHED
+
     def doubles(self, other: "Track") -> bool:
         """Whether it is young, has lost its detections, and was only a second box on the other's ship."""
         own, its = self.course, other.course
-        if other.detected <= self.detected or self.evidence.sightings >= _ESTABLISHED:
+        if other.detected <= self.detected or self.established:
             return False
         speeds = np.linalg.norm([own.velocity - its.velocity, own.velocity, its.velocity], axis=1)
         together = speeds[0] < 0.5 * speeds[1:].max() or not (own.under_way or its.under_way)
@@ -76,6 +81,7 @@ class Track:
             "state": [*self.course.ahead(since_look).tolist(), *self.course.velocity.tolist()],
             "covariance": self.course.covariance.tolist(),
             "colours": self.colours.round(4).tolist(),
+            "sightings": self.evidence.sightings,
             "unseen": now - self.seen,
             "under_way": bool(self.sailed == self.detected),
         }
@@ -87,7 +93,11 @@ class Track:
         course.advance(elapsed, np.zeros(2))
         seen = now - elapsed - stored["unseen"]
         track = cls(
-            course, np.array(stored["colours"]), Evidence(1.0, sightings=_ESTABLISHED), seen, id=stored["id"]
+            course,
+            np.array(stored["colours"]),
+            Evidence(1.0, sightings=stored["sightings"]),
+            seen,
+            id=stored["id"],
         )
         track.seen, track.sailed = seen, seen if stored["under_way"] else now
         return track

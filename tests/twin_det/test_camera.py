@@ -2,6 +2,7 @@
 
 import json
 
+import av
 import cv2
 import numpy as np
 import pytest
@@ -77,16 +78,15 @@ def best_overlap(ships, box):
     return max((iou(np.array([s.x, s.y, s.x + s.w, s.y + s.h]), np.array(box)) for s in ships), default=0)
 
 
-def test_it_finds_a_barge_that_fills_the_frame_and_a_boat_of_20_pixels(camera, shared):
+def test_it_finds_a_barge_that_fills_the_frame_and_a_white_boat_of_20_pixels(camera, shared):
     assert (
         best_overlap(camera(shared / "samples/video/river_crossing/img/0010.jpg"), (1, 31, 1920, 482)) > 0.6
     )
-    river = cv2.imread(str(shared / "samples/video/river_crossing/img/0019.jpg"))[..., ::-1]
-    small = cv2.resize(
-        river[335:575, 1000:1900], None, fx=20 / 141, fy=20 / 141, interpolation=cv2.INTER_AREA
-    )
-    water = cv2.copyMakeBorder(small, 500, 580 - len(small), 900, 1020 - small.shape[1], cv2.BORDER_REPLICATE)
-    assert best_overlap(camera(water), (937.5, 503, 957.5, 507.3)) > 0.3
+    with av.open(shared / "samples/video/tanker_drone.mp4") as video:
+        strait = next(video.decode(video=0)).to_ndarray(format="rgb24")
+    small = cv2.resize(strait, None, fx=20 / 54, fy=20 / 54, interpolation=cv2.INTER_AREA)
+    frame = cv2.copyMakeBorder(small, 0, 1080 - len(small), 0, 1920 - small.shape[1], cv2.BORDER_REFLECT)
+    assert best_overlap(camera(frame), (55, 44, 75, 54)) > 0.5
 
 
 def test_the_command_takes_the_name(finish, shared, tmp_path):

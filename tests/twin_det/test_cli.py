@@ -145,7 +145,7 @@ def test_a_picture_gives_the_same_ships_however_it_was_saved(twin_det, name, mod
     picture = Image.fromarray(np.rot90(simulated_picture(SHIPS, 320, 240), turn))
     picture.convert(mode).save(f"in/{name}", exif=exif, lossless=True)
     assert twin_det("detect", "in", "-o", "ships.csv")[0] == 0
-    found = [(row.pop("source"), row) for row in rows("ships.csv")]
+    found = [(row.pop("source"), row | {"id": ""}) for row in rows("ships.csv")]
     assert [source for source, _ in found] == ["in/7.png"] * 3 + [f"in/{name}"] * 3
     assert [row for _, row in found[:3]] == [row for _, row in found[3:]]
 

@@ -83,7 +83,9 @@ def test_a_sweep_soon_shows_any_place_whole(x, y, width):
     size, frame = np.array([width, 20]), np.array([640, 360])
     reach, centre = 3 * size, size / 2 + (frame - size) * (x, y)
     sweep = Sweep(size, reach, frame, [1.0])
-    boxes = np.array([sweep.next_box(np.zeros(4)) for _ in range(3 * len(sweep.boxes))])
+    boxes = np.array(
+        [sweep.next_box(np.zeros((1, 2)), np.empty((0, 3))) for _ in range(3 * len(sweep.boxes))]
+    )
     assert (np.abs(boxes[:, :2] - centre) <= (reach - size) / 2 + 1e-6).all(1).any()
 
 
