@@ -20,7 +20,7 @@ class Evidence:
     def add(self, score: float) -> None:
         self.looks += 1
         self.score += (score - self.score) / min(self.looks, _MEMORY)
-        self.sightings, self.misses = self.sightings + (score > 0), 0 if score else self.misses + 1
+        self.sightings, self.misses = self.sightings + bool(score), 0 if score else self.misses + 1
 
     def enough(self, moved: bool, still_score: float) -> bool:
         """What stands still may be a house, so it needs the higher `still_score`."""
