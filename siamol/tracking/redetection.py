@@ -40,7 +40,7 @@ class Sweep:
         `expected` holds rows of x, y, and `alike` rows of x, y and scale, whose windows come most often.
         """
         distances = np.linalg.norm((self.boxes[:, None, :2] - expected) / self.reach, axis=2).min(1)
-        urgency, centres = self.urgency / (1 + distances**1.5), {}
+        urgency, centres = self.urgency / (1 + distances), {}
         for *place, scale in alike:
             away = np.abs(self.boxes[:, :2] - place).sum(1)
             window = int(np.where(self.scales == scale, away, np.inf).argmin())

@@ -173,7 +173,7 @@ def test_a_sentinel1_product_as_folder_and_as_zip(detector, geotiff, tmp_path, h
     found = detector(product)
     assert hits(SHIPS, found) == [1] * 6
     assert found[0].lon == pytest.approx(2 - (found[0].x + found[0].w / 2 - 0.5) * 9e-5, abs=1e-6)
-    assert detector(shutil.make_archive(tmp_path / "S1A", "zip", tmp_path, product.name)) == found
+    assert detector(shutil.make_archive(product, "zip", tmp_path, product.name)) == found
     (product / "measurement/s1a-iw1-slc-vv-001.tiff").touch()
     with pytest.raises(InputError, match="SLC"):
         detector(product)

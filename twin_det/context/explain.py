@@ -76,5 +76,5 @@ def _middle(ship: Ship) -> tuple[int, int]:
 
 def _id(source: str, what: object) -> str:
     """Without the scene's folder and suffix, so that it stays when the file is moved or unzipped."""
-    digest = hashlib.sha256(repr((PurePath(source).stem, what)).encode()).digest()
+    digest = hashlib.sha256(repr((PurePath(source).stem.removesuffix(".SAFE"), what)).encode()).digest()
     return "".join(_LETTERS[byte % len(_LETTERS)] for byte in digest[:10])
