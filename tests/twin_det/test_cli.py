@@ -97,7 +97,7 @@ def test_file_names_stay_text_in_the_table_and_the_offline_report(twin_det, tmp_
     assert twin_det("detect", name, "-o", "ships.csv", "--report", "ships.html")[0] == 0
     assert rows("ships.csv")[0]["source"] == f"./{name}"
     page = (tmp_path / "ships.html").read_text()
-    assert "<img" not in page and "u003cimg" in page and "://" not in page
+    assert "<img" not in page and "u003cimg" in page and "http" not in page.replace("http-equiv", "")
     assert all(row["id"] in page for row in rows("ships.csv")) and len(rows("ships.csv")) == 3
 
 
