@@ -16,7 +16,7 @@ from ..rasters.products import POLARISATION, Bands, Source, files_of
 from ..rasters.scenes import Greys, Scene, open_scene, scene_zoom
 from ..runtime.boxes import Rectangle, area, shared_area
 from .marks import Mark, read_marks
-from .placing import boxes_of, is_drawn, marks_of
+from .placing import boxes_of, claim, is_drawn, marks_of
 
 _SIDE = 384
 _MOST_WINDOWS, _EMPTY_WINDOWS = 600, 24  # of one scene
@@ -38,9 +38,7 @@ def read_reviewed(path: Path) -> LabelSet:
             for number, mark in enumerate(own):
                 boxes[number] = boxes[number] if is_drawn(mark) else _fitted(scene, boxes[number])
             windows = _windows(scene, own, boxes)
-        if claimed & (nameless := {id(mark) for mark in own if not mark.source}):
-            raise InputError(f"{path}: has ships without a source that lie in several scenes; fill it in")
-        claimed |= nameless
+        claim(own, claimed, path)
         records += [_record(source, windows, number, own, boxes) for number in range(len(windows))]
     return LabelSet([item | {"image_id": number} for number, item in enumerate(records)], ["ship"])
 

@@ -1,11 +1,12 @@
 """Which marks belong to a scene, and where they lie in its pixels."""
 
 from collections.abc import Sequence
-from pathlib import PurePath
+from pathlib import Path, PurePath
 
 import numpy as np
 import shapely
 
+from ..files.errors import InputError
 from ..geography.georeference import Georeference
 from .marks import Mark
 
@@ -27,6 +28,13 @@ def marks_of(marks: Sequence[Mark], scene: str, scenes: Sequence[str]) -> list[M
         if mark.is_of(scene) and closeness(source, scene) >= max(closeness(source, other) for other in scenes)
     }
     return [mark for mark in marks if not mark.source or mark.source in own]
+
+
+def claim(marks: Sequence[Mark], claimed: set[int], file: Path) -> None:
+    """Adds one scene's marks without a source to `claimed`, and refuses any that another scene has."""
+    if claimed & (nameless := {id(mark) for mark in marks if not mark.source}):
+        raise InputError(f"{file}: has ships without a source that lie in several scenes; fill it in")
+    claimed |= nameless
 
 
 def boxes_of(marks: Sequence[Mark], size: tuple[int, int], geo: Georeference | None) -> np.ndarray:

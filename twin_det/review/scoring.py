@@ -16,7 +16,7 @@ from ..geography.georeference import Georeference
 from ..rasters.products import Source
 from ..rasters.scenes import Greys, open_scene
 from .marks import Mark
-from .placing import boxes_of, marks_of
+from .placing import boxes_of, claim, marks_of
 
 if TYPE_CHECKING:
     from ..geography.masks import Exclusions
@@ -58,9 +58,7 @@ def outcomes(
         if mask:
             inside[inside] = mask.in_area((boxes[inside, :2] + boxes[inside, 2:]) / 2)
         own = [mark for mark, kept in zip(own, inside, strict=True) if kept]
-        if claimed & (nameless := {id(mark) for mark in own if not mark.source}):
-            raise InputError(f"{truth}: has ships without a source that lie in several scenes; fill it in")
-        claimed |= nameless
+        claim(own, claimed, truth)
         rows.append(_outcomes(own, boxes[inside], result, geo))
     if not (every := np.concatenate(rows))["true"].any():
         raise InputError(f"{truth}: has no ship in these scenes, by their names and places")
