@@ -1,5 +1,6 @@
 """Data-parallel processes, on GPUs or on the CPU, for which Detectron2's launcher has no route."""
 
+import gc
 import os
 import sys
 import tempfile
@@ -10,6 +11,7 @@ from typing import Any
 
 import torch
 import torch.distributed as dist
+import torch.distributed.nn  # later, its default arguments would hold the group for ever
 import torch.multiprocessing as mp
 from detectron2.utils import comm
 from torch import nn
@@ -78,6 +80,17 @@ def _process(
     except (InputError, OSError) as error:
         errors.put(str(error))
         sys.exit(1)
+    _leave()
+
+
+def _leave() -> None:
+    """End the groups' threads, which live while anything holds a group.
+
+    One that frees a tensor while Python is exiting aborts the process.
+    """
+    comm._LOCAL_PROCESS_GROUP = None
+    comm._get_global_gloo_group.cache_clear()
+    gc.collect()
     dist.destroy_process_group()
 
 

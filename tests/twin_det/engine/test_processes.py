@@ -1,4 +1,7 @@
 import json
+import os
+import subprocess
+import sys
 
 import pytest
 from torch.testing import assert_close
@@ -38,3 +41,30 @@ def test_a_users_error_in_a_process_is_one_line(finish, tiny_run, tmp_path):
 def test_a_job_that_cannot_start_is_refused(job):
     with pytest.raises(InputError):
         launch(pytest.fail, job)
+
+
+LINGERING = """
+import atexit, os, torch
+from detectron2.utils import comm
+from twin_det.runtime.launch import Job, data_parallel, launch
+
+def main():
+    model = data_parallel(torch.nn.Linear(3, 3))
+    model.cycle = [model]
+    model(torch.ones(3)).sum().backward()
+    torch.optim.AdamW(model.parameters()).step()
+    comm.gather("metrics")
+
+before = len(os.listdir("/proc/self/task"))
+if __name__ == "__main__":
+    launch(main, Job(2))
+else:
+    atexit.register(lambda: os.write(1, b"left=%d " % (len(os.listdir("/proc/self/task")) - before)))
+"""
+
+
+def test_no_groups_thread_outlives_its_process(tmp_path):
+    """Such a thread aborts the process now and then, as Python exits."""
+    (script := tmp_path / "job.py").write_text(LINGERING)
+    output = subprocess.check_output([sys.executable, script], env=os.environ | {"OMP_NUM_THREADS": "1"})
+    assert output.count(b"left=0 ") == 2
