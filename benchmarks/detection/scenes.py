@@ -1,6 +1,7 @@
 """Simulated scenes the size of a Sentinel-1 product, with known ships."""
 
 import json
+import zipfile
 from dataclasses import asdict, replace
 from pathlib import Path
 
@@ -37,7 +38,20 @@ def scene(name: str, folder: Path) -> tuple[Path, list[SimulatedShip]]:
     return path, [SimulatedShip(**fields) for fields in json.loads(labels.read_text())]
 
 
-def _write(name: str, path: Path) -> list[SimulatedShip]:
+def zipped_product(name: str, folder: Path) -> Path:
+    """That scene as the VV band of a zip in Sentinel-1's layout, with a VH band that has its own speckle."""
+    path, (band, _) = folder / f"simulated_{name}.zip", scene(name, folder)
+    if not path.exists():
+        _write(name, cross := folder / f"{name}_vh.tif", speckle_seed=8, gain=0.4)
+        with zipfile.ZipFile(partial := path.with_suffix(".part"), "w", zipfile.ZIP_DEFLATED) as archive:
+            for polarisation, file in (("vv", band), ("vh", cross)):
+                archive.write(file, f"simulated.SAFE/measurement/s1a-iw-grd-{polarisation}.tiff")
+        cross.unlink()
+        partial.rename(path)
+    return path
+
+
+def _write(name: str, path: Path, speckle_seed: int = 7, gain: float = 1.0) -> list[SimulatedShip]:
     epsg, west, north = PLACES.get(name, _ATLANTIC)
     crs, placement = CRS.from_epsg(epsg), from_origin(west, north, 10, 10)
     geo = Georeference((WIDTH, HEIGHT), crs, placement)
@@ -63,8 +77,8 @@ def _write(name: str, path: Path) -> list[SimulatedShip]:
             if len(land):
                 shift = Affine.translation(_MAP_ERROR, top + _MAP_ERROR)
                 dry = features.rasterize(land, (rows, WIDTH), transform=shift, dtype="uint8") > 0
-            amplitude = render_rows(ships, WIDTH, top, top + rows, seed=7, land=dry)
-            amplitude *= np.linspace(130, 70, WIDTH, dtype=np.float32)  # the sea darkens across the swath
+            amplitude = render_rows(ships, WIDTH, top, top + rows, speckle_seed, land=dry)
+            amplitude *= gain * np.linspace(130, 70, WIDTH, dtype=np.float32)  # darker across the swath
             file.write(amplitude.clip(1, 65535).astype(np.uint16), 1, window=Window(0, top, WIDTH, rows))
     return ships
 
