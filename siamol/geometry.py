@@ -23,6 +23,16 @@ def cornered(boxes: ArrayLike) -> np.ndarray:
     return corner_boxes
 
 
+def from_corners(boxes: np.ndarray) -> np.ndarray:
+    """From x1, y1, x2, y2, which the detector and `watching` use."""
+    return np.concatenate([(boxes[..., :2] + boxes[..., 2:]) / 2, boxes[..., 2:] - boxes[..., :2]], -1)
+
+
+def users_box(corners: np.ndarray) -> tuple[float, float, float, float]:
+    x1, y1, x2, y2 = corners.tolist()
+    return x1, y1, x2 - x1, y2 - y1
+
+
 def iou(a: np.ndarray, b: np.ndarray) -> np.ndarray:
     """Intersection over union of centred boxes, with broadcasting."""
     low = np.maximum(a[..., :2] - a[..., 2:] / 2, b[..., :2] - b[..., 2:] / 2)

@@ -25,6 +25,7 @@ class Appearance:
         self.constancy = 0.85  # how alike the target's own views are, a few seconds apart
         self.views = 0
         self.classifier = None
+        self._renewal: tuple[np.ndarray, np.ndarray, float] | None = None  # a crop, its box and its share
         if cfg.ONLINE.WEIGHT:
             online, centres = with_dropouts(online, centres)
             boxes = np.column_stack([centres, np.tile(box[2:], (len(centres), 1))])
@@ -32,6 +33,11 @@ class Appearance:
 
     def query(self, box: np.ndarray) -> Query:
         """Ask for the target around `box`."""
+        if self._renewal:
+            (crop, place, share), self._renewal = self._renewal, None
+            self.album.append(self.first)
+            self._blend(self.matcher.template(self.matcher.describe([crop])[0], place), share)
+            self.first = self.template
         return Query(self.matcher.window(box), box[2:], self.template, self.classifier)
 
     def likeness(self, match: Match) -> float:
@@ -67,12 +73,10 @@ class Appearance:
             )
 
     def renew(self, frame: np.ndarray, box: np.ndarray, share: float) -> None:
-        """Take that share of the template from a box that is known to be right."""
+        """Take that share of the template from a box that is known to be right, when it is next needed."""
         window = self.matcher.window(box)
-        features, _ = self.matcher.describe([window.pixels(frame)])
-        self.album.append(self.first)
-        self._blend(self.matcher.template(features, window.to_crop(box)), share)
-        self.first = self.template
+        share = 1 - (1 - share) * (1 - self._renewal[2]) if self._renewal else share
+        self._renewal = window.pixels(frame), window.to_crop(box), share
 
     def advance(self, steps: int) -> None:
         """Take some steps of the classifier's update, if one is under way."""

@@ -32,10 +32,11 @@ class Carrier:
         self.carried += 1
         return self.found
 
-    def hold(self, frame: np.ndarray, box: np.ndarray) -> None:
-        """Start again from the network's box."""
+    def hold(self, frame: np.ndarray, box: np.ndarray, sure: bool = False) -> None:
+        """Start again from the network's box, or with full trust from one that is `sure`."""
         confirmed = self.found is not None and iou(self.found, box) >= _AGREEMENT
-        self.trust, self.carried = min(self.trust + 1, self.most_frames) if confirmed else 0, 0
+        earned = min(self.trust + 1, self.most_frames) if confirmed else 0
+        self.trust, self.carried = self.most_frames if sure else earned, 0
         patch = _grey(frame, Crop(box[:2], box[2:] / _PATCH, _PATCH))
         self.patch = patch if cv2.meanStdDev(patch)[1].item() > _FLAT else None
 

@@ -8,8 +8,6 @@ import numpy as np
 
 from twin_det.files.errors import InputError
 
-from ..geometry import centred
-
 if TYPE_CHECKING:
     from twin_det.search.network import ShipNetwork
 
@@ -31,10 +29,17 @@ class Lookout:
             raise InputError(f"{self._weights}: these weights are for radar; the tracker needs a camera's")
         return network
 
-    def __call__(self, frame: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Centred boxes and their scores, best first. A score of 1 is the weights' own threshold."""
+    def __call__(self, frame: np.ndarray, regions: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:
+        """Boxes as x1, y1, x2, y2 and their scores, best first. A score of 1 is the weights' own threshold.
+
+        With `regions`, ships up to `small` in length are looked for in those alone.
+        """
         from twin_det.search.looks import look
 
-        found = look(self.network, frame, FAINT)
-        boxes = centred(np.hstack([found["box"][:, :2], found["box"][:, 2:] - found["box"][:, :2]]))
-        return boxes, found["score"] / self.network.default_threshold
+        found = look(self.network, frame, FAINT, regions)
+        return found["box"], found["score"] / self.network.default_threshold
+
+    def small(self, frame_size: np.ndarray) -> float:
+        from twin_det.search.looks import longest_in_regions
+
+        return longest_in_regions(self.network, frame_size)

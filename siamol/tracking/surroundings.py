@@ -5,12 +5,14 @@ from weakref import WeakKeyDictionary
 
 import numpy as np
 
+from ..geometry import from_corners
 from .camera import Camera
 from .clock import Clock, lasted
 from .lookout import Lookout
 from .scenery import Snapshot
 
 _SNAPSHOT_PERIOD, _DETECTOR_PERIOD = 1.0, 0.3  # seconds
+_LIKELY = 0.8  # times the detector's threshold
 
 
 class Surroundings:
@@ -39,12 +41,15 @@ class Surroundings:
     def ships_now(self, frame: np.ndarray) -> np.ndarray | None:
         """The detector's boxes, on the frames for which it is due."""
         if self.lookout and lasted(self.clock.now - self._detected, _DETECTOR_PERIOD):
-            boxes, scores = self.lookout(frame)
-            self._detected, self._latest = self.clock.now, boxes[scores >= 0.8]
+            self._detected, self._latest = self.clock.now, _ships(self.lookout, frame)
         return self._latest
 
     def ships_then(self, snapshot: Snapshot) -> np.ndarray:
         if self.lookout and snapshot not in self._ships:
-            boxes, scores = self.lookout(snapshot.frame)
-            self._ships[snapshot] = boxes[scores >= 0.8]
+            self._ships[snapshot] = _ships(self.lookout, snapshot.frame)
         return self._ships.get(snapshot, np.empty((0, 4)))
+
+
+def _ships(lookout: Lookout, frame: np.ndarray) -> np.ndarray:
+    boxes, scores = lookout(frame)
+    return from_corners(boxes[scores >= _LIKELY])

@@ -143,7 +143,7 @@ class Target:
         self.presence.seen()
         self.rule.visible, self.score = True, self.rule.usual
         self.redetector = self.absence = None
-        self.carrier.hold(frame, self.box)
+        self.carrier.hold(frame, self.box, sure=True)
 
     def give_way(self, estimate: Estimate) -> Estimate:
         """Count as hidden after all, because another target has the better claim to what is in the box."""

@@ -82,6 +82,10 @@ class Course:
         self.state[:4] = np.where(cut & ((box - self.box) * _OUTWARD > 0), box, self.box)
         self.state[2:4] = self.state[:2] + self.size
 
+    def reach(self, box: np.ndarray) -> None:
+        """Grow to hold another part of the ship."""
+        self.state[:4] = np.where((box - self.box) * _OUTWARD > 0, box, self.box)
+
     def _is_new_size(self, side: int, miss: float) -> bool:
         """A ship may be longer than was known, unless one look alone says so, having taken in its wake.
 

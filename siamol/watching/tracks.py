@@ -7,12 +7,15 @@ import numpy as np
 
 from twin_det.runtime.boxes import area, shared_area
 
+from ..geometry import from_corners
 from ..tracking.scenery import Snapshot, has_moved, surroundings
 from ..tracking.states import Estimate, State
 from .course import Course
 from .evidence import Evidence
+from .matching import likeness
 
 _ESTABLISHED, _WITHIN = 10, 0.6  # sightings, and the share of the smaller of two boxes on one ship
+_LEFT_OUT = 1.5  # seconds for which one of two tracks on one ship has had no detection
 _EXACT = 0.08  # of a box: how near a thing must lie to where it was
 
 
@@ -22,7 +25,16 @@ class Origin:
 
     snapshot: Snapshot
     box: np.ndarray
+    time: float
+    host: "Track | None" = None  # the nearer ship that it touched
     shift: np.ndarray = field(default_factory=lambda: np.zeros(2))  # of the picture, since
+
+    def entry(self, course: Course) -> np.ndarray:
+        """Its box where it came into the picture: with its host, if it sails the same way."""
+        box, host = self.box + np.tile(self.shift, 2), self.host
+        if host and host.entry is not None and host.course.under_way:
+            box[::2] += (host.entry - box)[::2].mean() * (host.course.velocity @ course.velocity > 0)
+        return box
 
     def left_behind(self, frame: np.ndarray, box: np.ndarray) -> bool:
         """Whether it has moved through the scenery, also if the camera has gone with it."""
@@ -45,12 +57,14 @@ class Track:
     detected: float  # when it last was
     origin: Origin | None = None  # until it has an id
     id: int = 0
+    entry: np.ndarray | None = None  # its box where it came into the picture
     carrier: int | None = None  # SiamOL's number for it
     carried: Estimate | None = None  # what SiamOL says of it in this frame
     seen: float = -np.inf  # when it was last detected, or followed on its way
     sailed: float = -np.inf  # when it was last under way
     score: float = 0.0  # the detector's, at the last look
     covered: float = 0.0  # the share of it that nearer ships hide
+    partial: bool = False  # whether its last detection showed only a part of its length
     crowded: bool = False  # whether it touches another ship
 
     @property
@@ -67,13 +81,41 @@ class Track:
         return self.evidence.sightings >= _ESTABLISHED
 
     def doubles(self, other: "Track") -> bool:
-        """Whether it is young, has lost its detections, and was only a second box on the other's ship."""
+        """Whether the two lie on one ship, which gives only one of them a detection."""
         own, its = self.course, other.course
-        if other.detected <= self.detected or self.established:
+        if abs(other.detected - self.detected) < _LEFT_OUT:
             return False
+        level = abs(own.box[3] - its.box[3]) < 0.15 * min(own.size[1], its.size[1]) or not self.established
+        within = shared_area(own.box, its.box) > _WITHIN * min(area(own.box), area(its.box))
+        return bool(level and within and self._resembles(other) > 0.65)
+
+    def continues(self, known: "Track") -> float:
+        """How well it fits a ship that is wholly or partly hidden, as that ship coming out."""
+        own, its = self.course, known.course
+        gap = max(own.box[0] - its.box[2], its.box[0] - own.box[2], 0)
+        away = np.array([gap, np.abs(own.box - its.box)[1::2].min()])
+        near = np.exp(-((away / (its.doubt + (0.3, 0.1) * np.maximum(own.size, its.size))) ** 2).sum() / 4)
+        return float(near) * self._resembles(known)
+
+    def absorb(self, twin: "Track") -> None:
+        """Take in a track that has proved to be of the same ship."""
+        if twin.detected == self.detected:
+            self.course.reach(twin.course.box)
+        elif twin.detected > self.detected:
+            self.course, self.detected, self.seen, self.sailed = (
+                twin.course,
+                twin.detected,
+                twin.seen,
+                twin.sailed,
+            )
+            self.score, self.covered, self.partial = twin.score, twin.covered, twin.partial
+
+    def _resembles(self, other: "Track") -> float:
+        """From 1 for the same velocity and colours, down to 0."""
+        own, its = self.course, other.course
         speeds = np.linalg.norm([own.velocity - its.velocity, own.velocity, its.velocity], axis=1)
-        together = speeds[0] < 0.5 * speeds[1:].max() or not (own.under_way or its.under_way)
-        return bool(together and shared_area(own.box, its.box) > _WITHIN * min(area(own.box), area(its.box)))
+        apart = speeds[0] / (0.6 * speeds[1:].max()) if own.under_way or its.under_way else 0
+        return float(np.exp(-(apart**2)) * likeness(other.colours, self.colours))
 
     def stored(self, now: float, since_look: float) -> dict[str, Any]:
         return {
@@ -101,16 +143,3 @@ class Track:
         )
         track.seen, track.sailed = seen, seen if stored["under_way"] else now
         return track
-
-
-def to_corners(boxes: np.ndarray) -> np.ndarray:
-    return np.concatenate([boxes[..., :2] - boxes[..., 2:] / 2, boxes[..., :2] + boxes[..., 2:] / 2], -1)
-
-
-def from_corners(box: np.ndarray) -> np.ndarray:
-    return np.append((box[:2] + box[2:]) / 2, box[2:] - box[:2])
-
-
-def corner_box(box: np.ndarray) -> tuple[float, float, float, float]:
-    x1, y1, x2, y2 = box.tolist()
-    return x1, y1, x2 - x1, y2 - y1

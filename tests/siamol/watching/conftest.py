@@ -5,7 +5,6 @@ import numpy as np
 import pytest
 
 from siamol import AutoTracker
-from siamol.geometry import centred
 
 HULLS = {"red": (200, 40, 30), "green": (30, 170, 60), "yellow": (230, 210, 40), "house": (190, 60, 200)}
 _rng = np.random.default_rng(0)
@@ -32,16 +31,18 @@ class Harbour:
             frame[:, slice(*pier)] = 140
         return frame
 
-    def __call__(self, frame):
+    def small(self, frame_size):
+        return 0
+
+    def __call__(self, frame, regions=None):
         self.runs += 1
         found = {
             name: cv2.boundingRect(cv2.inRange(frame, np.subtract(hull, 25), np.add(hull, 25)))
             for name, hull in HULLS.items()
         }
         found = {name: box for name, box in found.items() if min(box[2:]) > 10 and self.scores[name]}
-        return centred(np.reshape(list(found.values()), (-1, 4))), np.array(
-            [self.scores[name] for name in found]
-        )
+        boxes = np.reshape([(x, y, x + w, y + h) for x, y, w, h in found.values()], (-1, 4))
+        return boxes.astype(float), np.array([self.scores[name] for name in found])
 
 
 @pytest.fixture
