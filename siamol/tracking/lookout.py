@@ -29,14 +29,16 @@ class Lookout:
             raise InputError(f"{self._weights}: these weights are for radar; the tracker needs a camera's")
         return network
 
-    def __call__(self, frame: np.ndarray, regions: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:
+    def __call__(
+        self, frame: np.ndarray, regions: np.ndarray | None = None, large: bool = True
+    ) -> tuple[np.ndarray, np.ndarray]:
         """Boxes as x1, y1, x2, y2 and their scores, best first. A score of 1 is the weights' own threshold.
 
-        With `regions`, ships up to `small` in length are looked for in those alone.
+        With `regions`, ships up to `small` in length are looked for in those alone, and others if `large`.
         """
         from twin_det.search.looks import look
 
-        found = look(self.network, frame, FAINT, regions)
+        found = look(self.network, frame, FAINT, regions, large)
         return found["box"], found["score"] / self.network.default_threshold
 
     def small(self, frame_size: np.ndarray) -> float:

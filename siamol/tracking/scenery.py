@@ -9,6 +9,7 @@ from ..geometry import Crop
 
 _PATCH, _CONTEXT = 24, 1.15  # a patch's side in its own pixels, and as a share of the box
 _ALIKE, _STAYED = 0.8, 0.55  # correlations
+_BUSY = 5.0  # the standard deviation of a shore's detail, in grey levels
 _GLANCE, _GLANCED_SIDE = 8, 400  # pixels across a target in a glance at the frame, and the most across that
 _CELL, _SLACK = 14, 3  # pixels along a box in its surroundings, and by which the box may be misplaced
 _RING, _BLANK = 4, 1.4  # sides of the surroundings and of their blank, in boxes
@@ -80,8 +81,17 @@ def surroundings(frame: np.ndarray, box: np.ndarray) -> np.ndarray:
 
 def has_moved(before: np.ndarray, after: np.ndarray) -> bool:
     """Whether a thing with these two `surroundings` has left the first. A house's go with it, in any pan."""
+    return _likeness(before, after) < _STAYED
+
+
+def is_ashore(before: np.ndarray, after: np.ndarray) -> bool:
+    """Whether they are the same, and busy. Smooth water and a boat's own wake look the same too."""
+    return bool(after.std() > _BUSY) and _likeness(before, after) > _ALIKE
+
+
+def _likeness(before: np.ndarray, after: np.ndarray) -> float:
     inner = before[_SLACK:-_SLACK, _SLACK:-_SLACK]
-    return bool(cv2.matchTemplate(after, inner, cv2.TM_CCOEFF_NORMED).max() < _STAYED)
+    return float(cv2.matchTemplate(after, inner, cv2.TM_CCOEFF_NORMED).max())
 
 
 def _detail(pixels: np.ndarray) -> np.ndarray:

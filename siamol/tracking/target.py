@@ -121,7 +121,7 @@ class Target:
             return Estimate(self._box_in_frame(), self.score, self._hidden_state)
         things = peaks(responses[0], _DISTRACTOR * self.rule.usual, cfg)
         if self.rule.visible:
-            self._follow(frame, match, things, any(iou(box, self.box) > TOUCHING for box in taken))
+            self._follow(frame, match, things, self._touches(taken, TOUCHING))
         else:
             self._wait(match)
             if self._only_ship(frame):
@@ -203,7 +203,10 @@ class Target:
         """Whether the target is in plain view, with nothing close that correlation could take for it."""
         plain = match.score >= _PLAIN * self.rule.usual and match.in_view >= _CLEAR
         boxes = taken + [thing.box for thing in things if iou(thing.box, match.box) < SAME_THING]
-        return self.cfg.CARRY.FRAMES > 0 and plain and not any(iou(box, self.box) > 0 for box in boxes)
+        return self.cfg.CARRY.FRAMES > 0 and plain and not self._touches(boxes, 0)
+
+    def _touches(self, boxes: list[np.ndarray], overlap: float) -> bool:
+        return bool(boxes) and bool((iou(np.array(boxes), self.box) > overlap).any())
 
     def _margin(self, frame: np.ndarray, candidate: Match) -> float:
         """By how much a candidate is more like the target than it needs to be."""

@@ -111,7 +111,7 @@ class SiamOL:
             target = self._targets[ship]
             if not target.presence.in_view:
                 continue
-            if any(iou(target.box, box) > _ONE_SHIP for box in claimed):
+            if claimed and (iou(target.box, np.array(claimed)) > _ONE_SHIP).any():
                 estimates[ship] = target.give_way(estimates[ship])
             else:
                 claimed.append(target.box)

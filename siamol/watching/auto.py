@@ -13,7 +13,7 @@ from twin_det.runtime.blas import one_blas_thread
 from twin_det.runtime.boxes import area, iou, shared_area
 
 from ..geometry import from_corners, users_box
-from ..tracking.clock import FRAME, lasted
+from ..tracking.clock import FRAME, Clock, lasted
 from ..tracking.states import Estimate, State
 from ..tracking.tracker import SiamOL
 from . import matching
@@ -26,12 +26,14 @@ _CARRYING = {
     "SIAMOL.ONLINE.WEIGHT": 0.0,
     "SIAMOL.SEARCH.CALIBRATE": False,
     "SIAMOL.REDETECTION.SCALES": [],
-    "SIAMOL.CARRY.FRAMES": 12,
+    "SIAMOL.CARRY.FRAMES": 25,
 }
 _STARTING = 0.75  # times the detector's threshold, from which a detection is a candidate
 _HIDDEN = 0.65  # the share of a ship that nearer ones cover
 _PARTIAL = 0.85  # a detection that shows less of a ship's length has the rest behind something
 _UNSUPPORTED = 2.0  # seconds for which SiamOL is believed without the detector, about a ship that lies still
+_FOLLOWING = 0.1  # seconds between SiamOL's frames. A box drifts on through the others,
+_JERK, _WARY = 0.1, 2.0  # unless one would have strayed by this share of its size, within so many seconds
 _RENEWAL = 0.5  # the share of SiamOL's template that each detection replaces
 
 
@@ -64,8 +66,11 @@ class AutoTracker:
     def reset(self) -> None:
         """Forget all ships, and count ids from 1 again."""
         self._siamol.reset()
-        self._fleet, self._rounds = Fleet(self._settings, self._siamol.around, self._left_out), Rounds()
-        self._looked, self._offset = -np.inf, np.zeros(2)
+        self._clock, self._offset = Clock(), np.zeros(2)
+        self._fleet = Fleet(self._settings, self._clock, self._siamol.around.snapshot, self._left_out)
+        self._rounds = Rounds(self._settings.PERIOD)
+        # When the detector last had its turn, and SiamOL; and when a ship last moved with a jerk.
+        self._looked = self._followed = self._jerked = -np.inf
         # Where the ships that got their id in this frame were first seen, and where those that ended left.
         self.end_boxes: dict[int, Estimate] = {}
 
@@ -73,12 +78,12 @@ class AutoTracker:
         """Every ship's estimate in the next frame, by id. An id that is left out has ended for good."""
         frame = self._siamol.rgb(frame)
         self._fleet.frame_size, self.end_boxes = np.array(frame.shape[1::-1]), {}
-        carried = self._siamol.update_all(frame, time)
-        for track in self._fleet.tracks:
-            if self._siamol.around.clock.broken:  # what SiamOL finds after a break is a guess
-                self._release(track)
-            track.carried = carried.get(track.carrier or 0)
-        if not lasted(self._settings.PERIOD, self._now - self._looked):
+        self._clock.advance(time)
+        look = not lasted(self._settings.PERIOD, self._now - self._looked)
+        jerky = self._clock.broken or not lasted(self._now - self._jerked, _WARY)
+        if look or jerky or not lasted(_FOLLOWING, self._now - self._followed):
+            self._follow(frame, look)
+        if look:
             with one_blas_thread():
                 self._look(frame)
         return {track.id: self._estimate(track) for track in self._fleet.ships}
@@ -103,23 +108,38 @@ class AutoTracker:
 
     @property
     def _now(self) -> float:
-        return self._siamol.around.clock.now
+        return self._clock.now
+
+    def _follow(self, frame: np.ndarray, look: bool) -> None:
+        afloat = [from_corners(track.course.box) for track in self._fleet.tracks if track.in_hand]
+        self._siamol.around.camera.see(frame, self._now, afloat, exactly=look)
+        carried = self._siamol.update_all(frame, self._now)
+        seconds, self._followed = self._now - self._followed, self._now
+        for track in self._fleet.tracks:
+            if self._clock.broken:  # what SiamOL finds after a break is a guess
+                self._release(track)
+            before, track.carried = track.carried_box, carried.get(track.carrier or 0)
+            if before is not None and (after := track.carried_box) is not None and seconds:
+                drift = (after - before).reshape(2, 2).mean(0) / seconds
+                miss = np.abs(drift - track.drift) * _FOLLOWING / np.maximum(after[2:] - after[:2], 1)
+                track.drift = drift
+                self._jerked = self._now if track.id and miss.max() > _JERK else self._jerked
 
     def _look(self, frame: np.ndarray) -> None:
         """Run the detector, and with what it finds correct, end, name and start tracks."""
         fleet = self._fleet
-        self._advance(frame)
+        self._advance()
         small = self._lookout.small(fleet.frame_size)
-        regions, examined = self._rounds.plan(self._now, fleet.tracks, fleet.frame_size, small)
-        boxes, scores = self._lookout(frame, regions)
+        plan = self._rounds.plan(self._now, fleet.tracks, fleet.frame_size, small)
+        boxes, scores = self._lookout(frame, plan.regions, plan.large)
         colours = np.array([matching.colours(frame, box) for box in boxes])
         pairs = self._match(boxes, scores, colours)
         for track in fleet.tracks:
             if (found := pairs.get(track)) is not None:
                 self._detected(track, frame, boxes[found], scores[found], colours[found])
-            elif track in examined:
+            elif track in plan.tracks:
                 self._missed(track)
-            else:
+            elif not track.id:
                 self._release(track)
         before = list(fleet.tracks)
         ends = fleet.end() | fleet.name(frame)
@@ -130,9 +150,8 @@ class AutoTracker:
             if candidate := fleet.start(frame, boxes[new], scores[new], colours[new]):
                 self._carry(candidate, frame, boxes[new])
 
-    def _advance(self, frame: np.ndarray) -> None:
+    def _advance(self) -> None:
         camera, now = self._siamol.around.camera, self._now
-        camera.see(frame, now, [from_corners(track.course.box) for track in self._fleet.ships], exactly=True)
         before, self._offset = self._offset, camera.offset(now)
         seconds, self._looked = now - self._looked if np.isfinite(self._looked) else 0.0, now
         for track in self._fleet.tracks:
@@ -153,9 +172,9 @@ class AutoTracker:
             fit = matching.fit(track.course.box, track.course.doubt, boxes, self._fleet.frame_size)
             if (carried := track.carried_box) is not None:
                 fit = np.maximum(fit, iou(boxes, carried))
-            # A faint detection is enough for a ship that is still in hand, but not to bring one back.
-            in_hand = not lasted(self._now - track.seen, _UNSUPPORTED)
-            weight = np.interp(scores, (0.4, 1), (0.5 if in_hand else 0, 1)) * (1 if track.id else 0.7)
+            # A faint detection is enough for a ship that was seen just now, but not to bring one back.
+            recent = not lasted(self._now - track.seen, _UNSUPPORTED)
+            weight = np.interp(scores, (0.4, 1), (0.5 if recent else 0, 1)) * (1 if track.id else 0.7)
             fits.append(
                 fit * weight * matching.likeness(track.colours, colours) * (1 - min(track.covered, 1) / 2)
             )
@@ -178,6 +197,7 @@ class AutoTracker:
         track.evidence.add(score)
         track.score = float(score * self._lookout.network.default_threshold)
         track.detected = track.seen = self._now
+        track.in_hand = True
         track.sailed = self._now if course.under_way else track.sailed
         whole = self._fleet.in_frame(course.box)
         track.partial = box[2] - box[0] < _PARTIAL * (whole[2] - whole[0])
@@ -187,14 +207,14 @@ class AutoTracker:
 
     def _missed(self, track: Track) -> None:
         track.evidence.add(0)
-        track.score = 0.0
+        track.score, track.in_hand = 0.0, False
         carried, course = track.carried_box, track.course
         believed = self._settings.PATIENCE if course.under_way else _UNSUPPORTED
         if carried is not None and not lasted(self._now - track.detected, believed):
             course.observe(
                 carried, np.append(carried[:2] <= 0, carried[2:] >= self._fleet.frame_size), trust=0.7
             )
-            track.seen = self._now
+            track.seen, track.in_hand = self._now, True
         elif track.carrier and (track.crowded or lasted(self._now - track.seen, _UNSUPPORTED)):
             self._release(track)
 
@@ -205,7 +225,7 @@ class AutoTracker:
         if track.carrier:
             self._siamol.correct(track.carrier, frame, users_box(box), _RENEWAL)
         else:
-            track.carrier = self._siamol.add(frame, users_box(box))
+            track.carrier, track.drift = self._siamol.add(frame, users_box(box)), track.course.velocity.copy()
         track.carried = Estimate(users_box(box), track.score, State.VISIBLE)
 
     def _release(self, track: Track) -> None:
@@ -214,9 +234,10 @@ class AutoTracker:
         track.carrier = track.carried = None
 
     def _estimate(self, track: Track) -> Estimate:
-        in_hand = track.seen >= self._looked
-        if in_hand and track.carried and track.carried_box is not None:
-            return track.carried
+        in_hand = track.in_hand
+        if in_hand and track.carried and (carried := track.carried_box) is not None:
+            carried += np.tile(track.drift * (self._now - self._followed), 2)
+            return track.carried._replace(box=users_box(self._fleet.in_frame(carried)))
         box = users_box(self._fleet.in_frame(track.course.ahead(self._now - self._looked)))
         if in_hand and track.covered < _HIDDEN:
             return Estimate(box, track.score, State.VISIBLE)

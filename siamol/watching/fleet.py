@@ -1,6 +1,6 @@
 """All tracks of one camera, and the one place where they start, get their ids, join and end."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from itertools import combinations
 
 import cv2
@@ -9,8 +9,8 @@ from fvcore.common.config import CfgNode
 
 from twin_det.runtime.boxes import area, iou, shared_area
 
-from ..tracking.clock import lasted
-from ..tracking.surroundings import Surroundings
+from ..tracking.clock import Clock, lasted
+from ..tracking.scenery import Snapshot
 from .course import Course
 from .evidence import Evidence
 from .tracks import Origin, Track
@@ -29,8 +29,14 @@ _MOORING = 10.0  # without way on
 class Fleet:
     """Boxes are x1, y1, x2, y2. `settings` is `SIAMOL.AUTO`."""
 
-    def __init__(self, settings: CfgNode, around: Surroundings, left_out: Sequence[np.ndarray]) -> None:
-        self._settings, self._around, self._left_out = settings, around, left_out
+    def __init__(
+        self,
+        settings: CfgNode,
+        clock: Clock,
+        snapshot: Callable[[np.ndarray], Snapshot],
+        left_out: Sequence[np.ndarray],
+    ) -> None:
+        self._settings, self._clock, self._snapshot, self._left_out = settings, clock, snapshot, left_out
         self.tracks: list[Track] = []
         self.named, self.frame_size = 0, np.zeros(2)
 
@@ -55,9 +61,9 @@ class Fleet:
             return None
         if (iou(np.reshape(taken, (-1, 4)), box) > 0.45).any() or self._is_part(box, None):
             return None
-        nearer = (ship for ship in self.ships if ship.detected == self._now and ship.course.box[3] > box[3])
+        nearer = (ship for ship in self.ships if ship.in_hand and ship.course.box[3] > box[3])
         host = next((ship for ship in nearer if shared_area(ship.course.box, box)), None)
-        origin = Origin(self._around.snapshot(frame), box, self._now, host)
+        origin = Origin(self._snapshot(frame), box, self._now, host)
         self.tracks.append(Track(Course(box), colours, Evidence(score), self._now, origin, seen=self._now))
         return self.tracks[-1]
 
@@ -73,9 +79,7 @@ class Fleet:
                 track.id = self.named = self.named + 1
                 track.entry = entries[track.id] = origin.entry(track.course)
             elif lasted(self._now - origin.snapshot.time, _WATCHED):
-                track.origin = Origin(
-                    self._around.snapshot(frame), self.in_frame(track.course.box), origin.time
-                )
+                track.origin = Origin(self._snapshot(frame), self.in_frame(track.course.box), origin.time)
         return entries
 
     def end(self) -> dict[int, np.ndarray]:
@@ -94,10 +98,10 @@ class Fleet:
 
     @property
     def _now(self) -> float:
-        return self._around.clock.now
+        return self._clock.now
 
     def _shows(self, track: Track) -> bool:
-        return not lasted(self._now - track.seen, _SHOWING)
+        return track.in_hand or not lasted(self._now - track.seen, _SHOWING)
 
     def _is_part(self, box: np.ndarray, track: Track | None) -> bool:
         """Whether it is a piece of a known ship, or known ships together. A boat in front lies lower."""
@@ -118,7 +122,8 @@ class Fleet:
         hidden = [
             ship
             for ship in self.ships
-            if ship.detected < origin.time or (ship.partial and ship.covered <= TOUCHING)
+            if (ship.detected < origin.time and ship.evidence.misses)
+            or (ship.partial and ship.covered <= TOUCHING)
         ]
         best = max(hidden, key=track.continues, default=None)
         return best if best and track.continues(best) > _CONTINUES else None

@@ -8,13 +8,14 @@ import numpy as np
 from twin_det.runtime.boxes import area, shared_area
 
 from ..geometry import from_corners
-from ..tracking.scenery import Snapshot, has_moved, surroundings
+from ..tracking.scenery import Snapshot, has_moved, is_ashore, surroundings
 from ..tracking.states import Estimate, State
 from .course import Course
 from .evidence import Evidence
 from .matching import likeness
 
 _ESTABLISHED, _WITHIN = 10, 0.6  # sightings, and the share of the smaller of two boxes on one ship
+_TRIAL = 4  # looks
 _LEFT_OUT = 1.5  # seconds for which one of two tracks on one ship has had no detection
 _EXACT = 0.08  # of a box: how near a thing must lie to where it was
 
@@ -28,6 +29,7 @@ class Origin:
     time: float
     host: "Track | None" = None  # the nearer ship that it touched
     shift: np.ndarray = field(default_factory=lambda: np.zeros(2))  # of the picture, since
+    ashore: bool = False  # whether it has gone far through the picture, and its surroundings with it
 
     def entry(self, course: Course) -> np.ndarray:
         """Its box where it came into the picture: with its host, if it sails the same way."""
@@ -39,14 +41,18 @@ class Origin:
     def left_behind(self, frame: np.ndarray, box: np.ndarray) -> bool:
         """Whether it has moved through the scenery, also if the camera has gone with it."""
         move, least = (box - self.box).reshape(2, 2).mean(0), 0.1 * np.sqrt(np.prod(box[2:] - box[:2])) + 2
-        if np.linalg.norm(move - self.shift) < least:
+        if self.ashore or np.linalg.norm(move - self.shift) < least:
             return False
         now, then = from_corners(box), self.snapshot
         if then.place_of(frame, now, self.shift, _EXACT) is not None:
             return False
-        # Flowing water can pass for a moving camera. A house is then where it was, among the same things.
-        in_place = then.place_of(frame, now, np.zeros(2), _EXACT) is not None
-        return not in_place or has_moved(surroundings(then.frame, now), surroundings(frame, now))
+        # Water can pass for a moving camera, or hide one. A house is among the same things all the same.
+        around = surroundings(frame, now)
+        if then.place_of(frame, now, np.zeros(2), _EXACT) is not None:
+            return has_moved(surroundings(then.frame, now), around)
+        ashore = is_ashore(surroundings(then.frame, np.append(from_corners(self.box)[:2], now[2:])), around)
+        self.ashore = ashore and bool((np.abs(move) > now[2:] / 3).any())
+        return not ashore
 
 
 @dataclass(eq=False)
@@ -64,6 +70,8 @@ class Track:
     sailed: float = -np.inf  # when it was last under way
     score: float = 0.0  # the detector's, at the last look
     covered: float = 0.0  # the share of it that nearer ships hide
+    in_hand: bool = True  # whether it was detected or followed, when it was last looked for
+    drift: np.ndarray = field(default_factory=lambda: np.zeros(2))  # of `carried`, in pixels a second
     partial: bool = False  # whether its last detection showed only a part of its length
     crowded: bool = False  # whether it touches another ship
 
@@ -79,6 +87,13 @@ class Track:
     def established(self) -> bool:
         """Before that, it may be a ship's bow that goes on under another id."""
         return self.evidence.sightings >= _ESTABLISHED
+
+    @property
+    def in_question(self) -> bool:
+        """Whether it is a new candidate, or a ship that SiamOL alone cannot be trusted with."""
+        if not self.id:
+            return self.evidence.looks < _TRIAL
+        return self.carried_box is None and (self.course.under_way or not self.crowded)
 
     def doubles(self, other: "Track") -> bool:
         """Whether the two lie on one ship, which gives only one of them a detection."""
@@ -108,7 +123,13 @@ class Track:
                 twin.seen,
                 twin.sailed,
             )
-            self.score, self.covered, self.partial = twin.score, twin.covered, twin.partial
+            self.evidence.misses = 0
+            self.score, self.covered, self.partial, self.in_hand = (
+                twin.score,
+                twin.covered,
+                twin.partial,
+                True,
+            )
 
     def _resembles(self, other: "Track") -> float:
         """From 1 for the same velocity and colours, down to 0."""
@@ -141,5 +162,6 @@ class Track:
             seen,
             id=stored["id"],
         )
+        track.in_hand = False
         track.seen, track.sailed = seen, seen if stored["under_way"] else now
         return track

@@ -18,15 +18,22 @@ _GREY = (114, 114, 114)
 
 
 def look(
-    network: ShipNetwork, picture: np.ndarray, threshold: float, regions: np.ndarray | None = None
+    network: ShipNetwork,
+    picture: np.ndarray,
+    threshold: float,
+    regions: np.ndarray | None = None,
+    coarse: bool = True,
 ) -> Found:
     """The ships in a grey or RGB picture, best first.
 
     With `regions`, as rows of x1, y1, x2, y2, a fine look finds only ships whose centres lie in them.
+    Without `coarse`, it is the only look.
     """
     size, parts = np.array(picture.shape[1::-1]), []
     zooms = _zooms(network, size)
     for number, zoom in reversed(list(enumerate(zooms))):
+        if not (coarse or _is_costly(size * zoom)):
+            break
         picture = _resized(picture, np.rint(size * zoom).clip(1).astype(int))
         scale = np.tile(size / picture.shape[1::-1], 2)
         if regions is not None and number and _is_costly(size * zoom):

@@ -34,7 +34,7 @@ class Harbour:
     def small(self, frame_size):
         return 0
 
-    def __call__(self, frame, regions=None):
+    def __call__(self, frame, regions=None, large=True):
         self.runs += 1
         found = {
             name: cv2.boundingRect(cv2.inRange(frame, np.subtract(hull, 25), np.add(hull, 25)))
