@@ -1,4 +1,4 @@
-# The shipped camera detector: the small twin in colour, from ImageNet weights.
+# The first stage of the shipped camera detector: the small twin in colour, from ImageNet weights.
 _BASE_: twin_lite_ssdd.yaml
 MODEL:
   PIXEL_MEAN: [123.675, 116.28, 103.53]

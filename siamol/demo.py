@@ -14,6 +14,8 @@ from .video.job import Outputs, run_job
 from .video.sources import DEFAULT_FPS, read_frames
 from .watching.auto import AutoTracker
 
+_WATER = np.s_[100:300]  # the rows in which the ships sail
+
 
 def write_clip(path: Path) -> None:
     rng = np.random.default_rng(0)
@@ -23,15 +25,24 @@ def write_clip(path: Path) -> None:
             write(Frame(number, number / DEFAULT_FPS, shot.frame), {})
 
 
+def write_stills(video: Path, path: Path) -> None:
+    """Before, during and after the hide, one above the other."""
+    frames = [frame.pixels for frame in read_frames(video)]
+    stills = [frames[int(share * len(frames))][_WATER] for share in (0.2, 0.5, 0.85)]
+    cv2.imwrite(str(path), np.vstack(stills)[..., ::-1])
+
+
 def demo(folder: Path) -> None:
     """Make a simulated clip in FOLDER, and track its ships with no box given."""
     folder.mkdir(parents=True, exist_ok=True)
     clip = folder / "simulated_crossing.mp4"
     write_clip(clip)
-    outputs = Outputs(folder / "track.csv", folder / "track.mp4", folder / "track.png")
+    video, stills = folder / "track.mp4", folder / "track_stills.jpg"
+    outputs = Outputs(folder / "track.csv", video, folder / "track.png")
     count = run_job(AutoTracker, lambda _: read_frames(clip), None, outputs)
+    write_stills(video, stills)
     print(f"Tracked {count} frames of {clip}, as `siamol track --auto` does")
-    print(f"See {outputs.video}, {outputs.table} and {outputs.plot}")
+    print(f"See {video}, {stills}, {outputs.table} and {outputs.plot}")
 
 
 if __name__ == "__main__":

@@ -42,6 +42,9 @@ def add_twin_config(cfg: CfgNode) -> None:
     # "aligned": the TOP_K that already predict it best, with their IoU as the score target (as in TOOD).
     twin.ASSIGNMENT = "iou"
     twin.TOP_K = 10
+    # Pixels that the aligned assignment adds around both boxes before their IoU. Without them, a label's
+    # error of a pixel or two teaches a low score for every small boat.
+    twin.SLACK = 0.0
     # After NMS, a box becomes the mean of the anchors' boxes whose IoU with it is above this. 0 turns it off.
     twin.VOTE_OVERLAP = 0.0
 
@@ -100,7 +103,7 @@ def add_twin_config(cfg: CfgNode) -> None:
     # Share of crops that are a mosaic, and the numbers of pieces that one may have along a side.
     sar.MOSAIC = 0.0
     sar.MOSAIC_ACROSS = (2,)
-    # Share of steps whose crops come as separate 96 px windows, like those that screening cuts from a scene.
+    # Share of steps whose crops come as separate small windows, like those that screening cuts from a scene.
     sar.WINDOWS = 0.0
     # Share of pieces placed on a false alarm or a miss of MODEL.WEIGHTS, which is run on the data first.
     sar.ON_MISTAKE = 0.0
@@ -160,6 +163,9 @@ def add_twin_config(cfg: CfgNode) -> None:
     cfg.TEST.LIKE_DETECT = False
     # Training examples on which the final checkpoint's int8 graph is calibrated. With 0 it runs in float.
     cfg.TEST.INT8_EXAMPLES = 48
+    # Steps in which a tiny scout then learns where the detector finds anything, so that detection can skip
+    # the rest. It needs about 150,000 crops in all. With 0 there is none, and only empty sea is skipped.
+    cfg.TEST.SCOUT_STEPS = 0
 
     # Detectron2's defaults that do not suit ships.
     cfg.MODEL.DEVICE = device_name()

@@ -16,7 +16,7 @@ from .files.outputs import atomic_output
 from .modeling.dense import DenseDetector
 from .runtime.compiled import Arrays, Network, OpenVinoNetwork, compile_network, to_graph
 from .runtime.weights import Graph, load_state, load_weights, read_graph, save_weights
-from .weights import GRAPH, KIND
+from .weights import GRAPH, KIND, SCOUT
 
 
 def load_model(path: Path) -> tuple[CfgNode, RetinaNet]:
@@ -49,9 +49,13 @@ def add_int8_graph(path: Path, cfg: CfgNode, calibration: Sequence[np.ndarray]) 
 
 def export_weights(source: Path, target: Path) -> None:
     """Write a checkpoint without its training state and output folder, with float16 kernels."""
-    weights, graph = load_weights(source, KIND), read_graph(source, GRAPH)
+    weights = load_weights(source, KIND)
     config = weights.config | {"OUTPUT_DIR": "output"}
-    save_weights(target, weights.state, config, KIND, half=True, graphs={GRAPH: graph} if graph else None)
+    save_weights(target, weights.state, config, KIND, half=True, graphs=graphs_of(source))
+
+
+def graphs_of(path: Path) -> dict[str, Graph]:
+    return {name: graph for name in (GRAPH, SCOUT) if (graph := read_graph(path, name))}
 
 
 def export_onnx(source: Path, target: Path) -> float:

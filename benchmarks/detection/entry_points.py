@@ -10,6 +10,7 @@ import shutil
 import subprocess
 import sys
 import time
+from itertools import cycle, islice
 from pathlib import Path
 
 import cv2
@@ -17,6 +18,7 @@ import numpy as np
 import rasterio
 from rasterio.transform import from_origin
 
+from siamol.simulation.drawn import drawn_crossing
 from twin_det.simulate import render_rows, scatter_ships, simulated_picture
 from twin_det.weights import SHIPPED
 
@@ -24,11 +26,17 @@ from twin_det.weights import SHIPPED
 SIZES = {"tiny": (1, 4, 128, 1), "large": (2320, 9280, 12_650, 4000)}
 DATA = "DATASETS.TRAIN ['train.json'] DATASETS.TEST {} OUTPUT_DIR out"
 TRAIN = "train --config-file twin_lite_ssdd_stage2 MODEL.WEIGHTS {weights} "
+TIME = "2024-03-09T05:50:00"
 COMMANDS = {
     "detect, a folder of chips": "detect chips -o out/ships.csv",
     "the same again, all finished": "detect chips -o out/ships.csv",
     "detect, a raster": "detect scene.tif -o out/ships.gpkg",
     "the same with --draw and --report": "detect scene.tif -o out/ships.gpkg --draw out --report out/a.html",
+    "the same with --ais, 50 reports a ship": "detect scene.tif -o out/ships.gpkg --ais ais.csv --time "
+    + TIME,
+    "detect --weights camera, 1080p frames": "detect frames -o out/ships.csv --weights camera",
+    "eval": "eval scene.tif --truth truth.geojson",
+    "train --labels, one step": "train --labels truth.geojson -o out/a.safetensors SOLVER.MAX_ITER 1",
     "train, one step": TRAIN + DATA.format("[]") + " SOLVER.MAX_ITER 1 TEST.INT8_EXAMPLES 0",
     "train --eval-only, 232 chips or 1": TRAIN + DATA.format("['test.json']") + " --eval-only",
 }
@@ -74,7 +82,24 @@ def make_inputs(folder: Path, chips: int, images: int, side: int, ships: int) ->
         folder / "scene.tif", "w", width=side, height=side, count=1, dtype="uint16", **place
     ) as file:
         file.write(values, 1)
+    make_context(folder, max(chips // 10, 1))
     np.save(folder / "scene.npy", values)
+
+
+def make_context(folder: Path, frames: int) -> None:
+    """Truth and AIS reports for the scene's ships, and a camera's frames."""
+    measure(["-m", "twin_det.cli", "detect", "scene.tif", "-o", "truth.geojson"], folder)
+    ships = json.loads((folder / "truth.geojson").read_text())["features"]
+    with (folder / "ais.csv").open("w") as file:
+        file.write("MMSI,BaseDateTime,LON,LAT,SOG,COG\n")
+        for moment in np.datetime64(TIME) + np.timedelta64(30, "s") * np.arange(-25, 25):
+            for mmsi, ship in enumerate(ships, 300_000_000):
+                file.write("{},{},{},{},0,0\n".format(mmsi, moment, *ship["geometry"]["coordinates"]))
+    (folder / "frames").mkdir(exist_ok=True)
+    rng = np.random.default_rng(0)
+    shots = islice(cycle(drawn_crossing("full", rng).shots(rng)), frames)
+    for number, shot in enumerate(shots):
+        cv2.imwrite(str(folder / f"frames/{number}.jpg"), cv2.resize(shot.frame[..., ::-1], (1920, 1080)))
 
 
 def measure(arguments: list[str], folder: Path, keep: bool = False) -> str:
@@ -86,7 +111,6 @@ def measure(arguments: list[str], folder: Path, keep: bool = False) -> str:
 
 
 def main() -> None:
-
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("work", type=Path, help="a folder for the inputs, 1 GB")
     parser.add_argument("--only", default="", help="the rows that have this in their name")

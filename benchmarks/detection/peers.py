@@ -1,6 +1,6 @@
 """Other detectors, for timing only: their weights are random, so they have no boxes to merge.
 
-YOLO11n and SAHI are optional: pip install ultralytics sahi
+pip install ultralytics sahi
 """
 
 import os
@@ -28,8 +28,11 @@ def stock_retinanet() -> Detect:
     return DefaultPredictor(load_config(file, settings))
 
 
-def yolo_int8(folder: Path, calibration: Sequence[np.ndarray]) -> Path:
-    """YOLO11n with one class, exported to OpenVINO int8 by Ultralytics itself."""
+def yolo_int8(
+    folder: Path, calibration: Sequence[np.ndarray], size: tuple[int, int] | None = (TILE, TILE)
+) -> Path:
+    """YOLO11n with one class, exported to OpenVINO int8 by Ultralytics itself. With no `size`: for any."""
+    folder /= "{}x{}".format(*size) if size else "any"
     exported = folder / "yolo11n_int8_openvino_model"
     if not exported.exists():
         from ultralytics import YOLO
@@ -43,12 +46,23 @@ def yolo_int8(folder: Path, calibration: Sequence[np.ndarray]) -> Path:
         yolo.model = DetectionModel("yolo11n.yaml", nc=1, verbose=False)
         yolo.model.args, yolo.model.task = {}, "detect"
         yolo.save(folder / "yolo11n.pt")
-        YOLO(folder / "yolo11n.pt").export(format="openvino", int8=True, imgsz=TILE, data=str(data))
+        shape = {"imgsz": list(size)} if size else {"dynamic": True}
+        YOLO(folder / "yolo11n.pt").export(format="openvino", int8=True, data=str(data), **shape)
     return exported
 
 
-def sahi_yolo(exported: Path) -> tuple[Detect, Detect]:
-    """YOLO11n on one chip, and SAHI slicing a whole picture for it with its default overlap."""
+def yolo(exported: Path, size: tuple[int, int] | None = None) -> Detect:
+    """On one picture, at `size` or at its own."""
+    from ultralytics import YOLO
+
+    model = YOLO(exported, task="detect")
+    return lambda picture: model(
+        picture, imgsz=list(size or (-(-side // 32) * 32 for side in picture.shape[:2])), verbose=False
+    )
+
+
+def sahi_yolo(exported: Path) -> Detect:
+    """SAHI slicing a whole picture for YOLO11n, with its default overlap."""
     from sahi import AutoDetectionModel
     from sahi.predict import get_sliced_prediction
 
@@ -61,4 +75,5 @@ def sahi_yolo(exported: Path) -> tuple[Detect, Detect]:
             picture, model, slice_height=TILE, slice_width=TILE, perform_standard_pred=False, verbose=0
         )
 
-    return lambda chip: model.model(chip, imgsz=TILE, verbose=False), sliced
+    sliced(np.zeros((TILE, TILE, 3), np.uint8))
+    return sliced

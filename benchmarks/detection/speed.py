@@ -5,17 +5,18 @@ python benchmarks/detection/speed.py WORK_DIR [--chips FOLDER ...]
 
 import argparse
 import csv
-import importlib.util
 import statistics
 import subprocess
 import sys
 import time
+import zipfile
 from collections.abc import Callable, Sequence
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 import peers
-from scenes import HEIGHT, PLACES, WIDTH, as_picture, scene
+from scenes import HEIGHT, PLACES, WIDTH, as_picture, scene, zipped_product
 
 from twin_det import ShipDetector
 from twin_det.files.images import list_images, read_image
@@ -37,8 +38,16 @@ def seconds(work: Callable[[], object]) -> float:
 
 
 def per_image(detect: peers.Detect, images: Sequence[np.ndarray]) -> float:
-    detect(images[0])
-    return seconds(lambda: [detect(image) for image in images]) / len(images)
+    """The faster of two passes, so that neither side pays for preparing a new size."""
+    return min(seconds(lambda: [detect(image) for image in images]) for _ in range(2)) / len(images)
+
+
+def inflate(path: Path) -> None:
+    with zipfile.ZipFile(path) as archive:
+        for name in archive.namelist():
+            with archive.open(name) as member:
+                while member.read(2**20):
+                    pass
 
 
 def whole_command(source: Path, output: Path, runs: int) -> tuple[float, float]:
@@ -63,39 +72,43 @@ def found_and_extra(ships: list[SimulatedShip], output: Path) -> tuple[int, int]
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("work", type=Path, help="a folder for the two simulated scenes, 1.7 GB")
+    parser.add_argument("work", type=Path, help="a folder for the simulated scenes, 4 GB")
     parser.add_argument("--chips", type=Path, nargs="*", default=[], help="folders of real chips")
     parser.add_argument("--runs", type=int, default=3, help="of our command; the peers run once")
-    parser.add_argument("--stock-tiles", type=int, default=8, help="tiles that stock RetinaNet is timed on")
+    parser.add_argument("--stock-tiles", type=int, default=2, help="tiles that stock RetinaNet is timed on")
     args = parser.parse_args()
 
     scenes = {name: scene(name, args.work) for name in PLACES}
     strip = as_picture(scenes["half_coast"][0], peers.TILE)
     tiles = [strip[:, x : x + peers.TILE].copy() for x in range(0, WIDTH - peers.TILE, peers.TILE)]
-    retinanet, yolo, sahi = peers.stock_retinanet(), None, None
-    if importlib.util.find_spec("sahi") and importlib.util.find_spec("ultralytics"):
-        yolo, sahi = peers.sahi_yolo(peers.yolo_int8(args.work / "yolo", tiles[::2]))
-        yolo(tiles[0])
+    retinanet, calibration = peers.stock_retinanet(), tiles[::2]
+    exported = peers.yolo_int8(args.work / "yolo", calibration)
+    sahi, output = peers.sahi_yolo(exported), args.work / "ships.csv"
+    stock = per_image(retinanet, tiles[: args.stock_tiles])
 
-    print("| Scene | Ours | Memory | Found | False or double | Stock RetinaNet | SAHI + YOLO11n |")
-    print("|---" * 7 + "|")
+    print("| Scene | Ours | Memory | Found | False or double | Peers |\n" + "|---" * 6 + "|")
     for name, (path, ships) in scenes.items():
-        ours, memory = whole_command(path, args.work / "ships.csv", args.runs)
-        found, extra = found_and_extra(ships, args.work / "ships.csv")
-        stock = per_image(retinanet, tiles[: args.stock_tiles]) * WIDTH * HEIGHT / peers.TILE**2
-        theirs = [stock, seconds(lambda path=path: sahi(as_picture(path))) if sahi else None]
-        cells = " | ".join(f"{t:.0f} s ({t / ours:.1f}×)" if t else "not installed" for t in theirs)
-        print(f"| {name} | {ours:.1f} s | {memory:.2f} GiB | {found} of {len(ships)} | {extra} | {cells} |")
+        zipped = zipped_product(name, args.work)
+        on_band = {
+            "SAHI": seconds(lambda path=path: sahi(as_picture(path))),
+            "RetinaNet": stock * WIDTH * HEIGHT / peers.TILE**2,
+        }
+        for source, theirs in ((path, on_band), (zipped, {"zipfile": seconds(partial(inflate, zipped))})):
+            ours, memory = whole_command(source, output, args.runs)
+            found, extra = found_and_extra(ships, output)
+            cells = "; ".join(f"{peer} {t:.1f} s ({t / ours:.2f}×)" for peer, t in theirs.items())
+            print(f"| {source.name} | {ours:.1f} s | {memory:.2f} GiB | {found} | {extra} | {cells} |")
 
-    print("\n| Chips | Command | `ShipDetector` | Stock RetinaNet | YOLO11n |\n" + "|---" * 5 + "|")
+    print("\n| Chips | Command | `ShipDetector` | YOLO11n |\n" + "|---" * 4 + "|")
     detector = ShipDetector(device="cpu")
     for folder in args.chips:
         chips = [read_image(path) for path in list_images(folder)]
-        command, _ = whole_command(folder, args.work / "ships.csv", args.runs)
-        ours = per_image(detector, chips)
-        theirs = [per_image(retinanet, chips[: args.stock_tiles]), per_image(yolo, chips) if yolo else None]
-        cells = " | ".join(f"{1e3 * t:.0f} ms ({t / ours:.1f}×)" if t else "not installed" for t in theirs)
-        print(f"| {len(chips)} in {folder.name} | {command:.1f} s | {1e3 * ours:.1f} ms | {cells} |")
+        command, _ = whole_command(folder, output, args.runs)
+        fits = all(chip.shape[:2] == (peers.TILE,) * 2 for chip in chips)
+        yolo = peers.yolo(exported if fits else peers.yolo_int8(args.work / "yolo", calibration, None))
+        ours, theirs = per_image(detector, chips), per_image(yolo, chips)
+        cells = f"{command:.1f} s | {1e3 * ours:.1f} ms | {1e3 * theirs:.1f} ms ({theirs / ours:.1f}×)"
+        print(f"| {len(chips)} in {folder.name} | {cells} |")
 
 
 if __name__ == "__main__":

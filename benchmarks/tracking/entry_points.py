@@ -33,6 +33,13 @@ for ship in range({ships}):
     tracker.add(frame, (8 + 300 * ship, 8, 40, 20))
 tracker.update_all(frame)
 """
+AUTO = """
+import cv2, siamol
+frame = cv2.resize(cv2.imread("0.jpg", cv2.IMREAD_COLOR_RGB), ({width}, {height}))
+tracker = siamol.AutoTracker()
+for _ in range({frames}):
+    tracker.update_all(frame)
+"""
 
 
 def rows(box: str) -> dict[str, list[str]]:
@@ -44,6 +51,7 @@ def rows(box: str) -> dict[str, list[str]]:
         "--help": ["", "--help"],
         "track": ["1,800 frames at 720p", tiny, large],
         "track --video --plot": ["The same", tiny + extras, large + extras],
+        "track --auto": ["The same", "track one/0/img --auto -o a.csv", "track long.mp4 --auto -o a.csv"],
         "eval": ["10 sequences of 180 frames", "eval one -o report", "eval ten -o report"],
         "eval --results-only": [
             "1,000 sequences of 600 boxes",
@@ -133,6 +141,8 @@ def main() -> None:
     cases["python -m siamol.demo"] = "", [["-m", "siamol.demo", "demo"]]
     scripts = PYTHON.format(width=64, height=36, ships=1), PYTHON.format(width=3840, height=2160, ships=10)
     cases["import, SiamOL(), add, update_all"] = "10 ships at 4K", [["-c", script] for script in scripts]
+    scripts = AUTO.format(width=64, height=36, frames=1), AUTO.format(width=3840, height=2160, frames=250)
+    cases["import, AutoTracker(), update_all"] = "250 frames at 4K", [["-c", script] for script in scripts]
     table = []
     for name, (large, commands) in cases.items():
         if any(wanted in name for wanted in args.names):

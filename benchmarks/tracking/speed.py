@@ -69,16 +69,16 @@ def clock(action: Callable[..., object], *arguments: object) -> float:
 def row(
     name: str, start: Callable, step: Callable, frames: Iterable[np.ndarray], ships: int = 1
 ) -> list[str]:
-    """Decoding is not timed."""
+    """Decoding is not timed. The rate counts the start too."""
     frames = iter(frames)
-    first = clock(start, next(frames)) / ships
+    first = 1000 * clock(start, next(frames))
     times = 1000 * np.array([clock(step, frame) for frame in frames])
     return [
         name,
-        f"{first:.2f}",
+        f"{first / ships:.0f}",
         f"{times.mean():.2f}",
         f"{np.percentile(times, 99):.1f}",
-        f"{1000 / times.mean():.0f}",
+        f"{1000 * (len(times) + 1) / (first + times.sum()):.0f}",
     ]
 
 
@@ -171,7 +171,7 @@ def main() -> None:
     if args.soak:
         return soak(tracker, list(pixels(clips["360p", 1])), boxes["360p", 1][0], args.soak)
 
-    header = ["Init (s a ship)", "Mean (ms)", "99th percentile (ms)", "Frames a second", "Network"]
+    header = ["Start (ms a ship)", "Mean (ms)", "99th percentile (ms)", "Frames a second", "Network"]
     frames, box = list(pixels(clips["720p", 1])), boxes["720p", 1]
     rows = [siamol_row("SiamOL", tracker, frames, box)]
     for key, value in (("CARRY.FRAMES", 0), ("RUNTIME", "float"), ("RUNTIME", "torch")):

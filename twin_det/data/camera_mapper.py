@@ -35,10 +35,10 @@ class CameraMapper:
         self._camera, self._records = cfg.INPUT.CAMERA, records
         self.sources = Sources(cfg, records)
 
-    def batch_examples(self, index: int, kind: float, rng: Generator) -> list[dict[str, Any]]:
-        return [self(index, rng)]
-
     def __call__(self, index: int, rng: Generator) -> dict[str, Any]:
+        return example(*self.views(index, 1, rng)[0])
+
+    def views(self, index: int, kind: float, rng: Generator) -> list[View]:
         columns, rows = (
             [
                 0,
@@ -47,7 +47,7 @@ class CameraMapper:
             ]
             for count, side in zip(_GRIDS[rng.integers(len(_GRIDS))], self._camera.CROP, strict=True)
         )
-        return example(*mosaic(columns, rows, partial(self._piece, [index], rng)))
+        return [mosaic(columns, rows, partial(self._piece, [index], rng))]
 
     def _piece(self, first: list[int], rng: Generator, size: np.ndarray) -> View:
         index = first.pop() if first else self.sources.draw(rng)

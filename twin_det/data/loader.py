@@ -1,9 +1,10 @@
 """Training batches that depend only on the seed and the step, so that a resumed run sees the same ones."""
 
 from collections.abc import Iterator
-from typing import Any
+from dataclasses import dataclass
 
 import numpy as np
+import torch
 from detectron2.config import CfgNode
 from detectron2.utils import comm
 from torch.utils.data import DataLoader, Dataset
@@ -13,10 +14,30 @@ from ..files.labels.records import Record
 from ..weights import is_camera
 from .camera_mapper import CameraMapper
 from .mapper import SarMapper
+from .views import View, example
 
 
 def _mapper(cfg: CfgNode, records: list[Record]) -> CameraMapper | SarMapper:
     return (CameraMapper if is_camera(cfg) else SarMapper)(cfg, records)
+
+
+@dataclass
+class _Batch:
+    """All its pixels are one tensor, since each costs a loader process a file descriptor and a round trip."""
+
+    pixels: torch.Tensor
+    shapes: list[tuple[int, ...]]
+    objects: list[np.ndarray]
+
+    @classmethod
+    def of(cls, views: list[View]) -> "_Batch":
+        pixels = torch.from_numpy(np.concatenate([image.ravel() for image, _ in views]))
+        return cls(pixels, [image.shape for image, _ in views], [objects for _, objects in views])
+
+    def examples(self) -> list[Record]:
+        images = np.split(self.pixels.numpy(), np.prod(self.shapes, 1).cumsum()[:-1])
+        parts = zip(images, self.shapes, self.objects, strict=True)
+        return [example(image.reshape(shape), objects) for image, shape, objects in parts]
 
 
 class _Steps(Dataset):
@@ -32,14 +53,14 @@ class _Steps(Dataset):
         if self.batch < 1 or self.batch % self.processes:
             raise InputError(f"SOLVER.IMS_PER_BATCH must be a multiple of the {self.processes} processes")
 
-    def __getitem__(self, step: int) -> list[dict[str, Any]] | InputError:
+    def __getitem__(self, step: int) -> _Batch | InputError:
         try:
             return self._batch(step)
         except InputError as error:  # raised in a loader process, it would reach the user as a traceback
             return error
 
-    def _batch(self, step: int) -> list[dict[str, Any]]:
-        sources, examples = self.mapper.sources, []
+    def _batch(self, step: int) -> _Batch:
+        sources, views = self.mapper.sources, []
         kind = np.random.default_rng((self.seed, 2, step)).random()
         for position in range(step * self.batch + self.rank, (step + 1) * self.batch, self.processes):
             rng = np.random.default_rng((self.seed, 1, position))
@@ -48,8 +69,8 @@ class _Steps(Dataset):
             else:
                 epoch, place = divmod(position, self.images)
                 index = int(np.random.default_rng((self.seed, 0, epoch)).permutation(self.images)[place])
-            examples += self.mapper.batch_examples(index, kind, rng)
-        return examples
+            views += self.mapper.views(index, kind, rng)
+        return _Batch.of(views)
 
 
 def build_train_loader(cfg: CfgNode, records: list[Record], first_step: int = 0) -> Iterator[list[Record]]:
@@ -60,7 +81,7 @@ def build_train_loader(cfg: CfgNode, records: list[Record], first_step: int = 0)
     for batch in DataLoader(_Steps(cfg, records), batch_size=None, sampler=steps, num_workers=workers):
         if isinstance(batch, InputError):
             raise batch
-        yield batch
+        yield batch.examples()
 
 
 def calibration_images(cfg: CfgNode, records: list[Record], side: int = 256) -> list[np.ndarray]:

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from detectron2.engine import HookBase
 from torch import Tensor, nn
-from torch.optim.swa_utils import AveragedModel
+from torch.optim.swa_utils import AveragedModel, get_ema_multi_avg_fn
 
 
 class WeightAverage(HookBase):
@@ -19,9 +19,7 @@ class WeightAverage(HookBase):
         self._resumed: dict[str, Tensor] = {}
 
     def _follow(self, averages: Sequence[Tensor], values: Sequence[Tensor], steps: Tensor | int) -> None:
-        rate = 1 - min(self.decay, int(steps) / (int(steps) + 20))
-        for average, value in zip(averages, values, strict=True):
-            average.lerp_(value, rate) if average.is_floating_point() else average.copy_(value)
+        get_ema_multi_avg_fn(min(self.decay, int(steps) / (int(steps) + 20)))(averages, values, steps)
 
     def start_at(self, step: int) -> None:
         """Call this once the average is loaded, from a weights file or with the rest of a checkpoint."""

@@ -31,6 +31,7 @@ from ..weights import KIND
 from .evaluation import evaluate, evaluation_records
 from .layouts import is_ours, keep_layout, set_new_layout
 from .schedule import set_schedule
+from .scouting import add_scout, check_scout
 from .trainer import Trainer
 
 logger = logging.getLogger("detectron2.twin_det")
@@ -73,6 +74,7 @@ def _train(cfg: CfgNode, args: Namespace) -> dict[str, Any]:
         # Loader processes would only take cores from the network.
         cfg.DATALOADER.NUM_WORKERS = min(cfg.DATALOADER.NUM_WORKERS, (os.cpu_count() or 1) // 8)
     _check_test_sets(cfg, labels.records)
+    check_scout(cfg)
     _setup(cfg, args)
 
     records = labels.records
@@ -87,6 +89,9 @@ def _train(cfg: CfgNode, args: Namespace) -> dict[str, Any]:
     if comm.is_main_process() and cfg.TEST.INT8_EXAMPLES and (last := _last_checkpoint(cfg)):
         logger.info(f"Adding an int8 graph to {last}")
         add_int8_graph(last, cfg, calibration_images(cfg, labels.records))
+        if cfg.TEST.SCOUT_STEPS:
+            logger.info(f"Teaching a scout for {last}")
+            add_scout(last, cfg, records)
     return trainer.results
 
 

@@ -4,8 +4,10 @@ from collections.abc import Iterable
 
 import torch
 from detectron2.modeling import RetinaNet
+from detectron2.modeling.box_regression import Box2BoxTransform
 from torch import Tensor, nn
 
+from .decoding import FusedDecoder
 from .fusion import FusedTwinHead, for_inference
 from .hulls import HULL_OFFSETS, decode_hulls
 from .layout import per_anchor
@@ -25,6 +27,13 @@ class DenseDetector(nn.Module):
         self.model, self.head = model, for_inference(model.head)
         self.hulls = branches and getattr(model.head, "hulls", False)
         self.branches = branches and isinstance(model, TwinRetinaNet) and len(model.head.branches) == 2
+        self.decoder = None
+        if (
+            self.branches
+            and isinstance(self.head, FusedTwinHead)
+            and type(model.box2box_transform) is Box2BoxTransform
+        ):
+            self.decoder = FusedDecoder(model, self.head)
 
     @torch.no_grad()
     def prepare_for_int8(self, batches: Iterable[Tensor]) -> None:
@@ -37,6 +46,8 @@ class DenseDetector(nn.Module):
 
     def forward(self, images: Tensor) -> tuple[Tensor, Tensor]:
         model, features = self.model, self._features(images)
+        if self.decoder:
+            return self.decoder([self.head.get_submodule("layers")(level) for level in features])
         logits, deltas = self.head(features)
         anchors = torch.cat([level.tensor for level in model.anchor_generator(features)])
         anchors, hulls = anchors.repeat(images.shape[0], 1), []

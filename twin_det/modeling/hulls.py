@@ -4,6 +4,7 @@ import torch
 from torch import Tensor
 
 HULL_OFFSETS = 4
+LARGEST_LOG = 8.0  # of a size over its anchor's
 _WEIGHTS = (2.0, 0.5, 0.5, 0.5)  # the length is what users ask for, and what an image shows best
 
 
@@ -17,7 +18,7 @@ def encode_hulls(hulls: Tensor, anchors: Tensor) -> Tensor:
 
 def decode_hulls(offsets: Tensor, anchors: Tensor) -> Tensor:
     """Length and width in pixels, then that cosine and sine. Such rows can be averaged."""
-    return torch.cat([offsets[:, :2].clamp(max=8).exp() * _side(anchors), offsets[:, 2:]], 1)
+    return torch.cat([offsets[:, :2].clamp(max=LARGEST_LOG).exp() * _side(anchors), offsets[:, 2:]], 1)
 
 
 def hull_loss(offsets: Tensor, target: Tensor) -> Tensor:

@@ -38,6 +38,7 @@ class TwinRetinaNet(RetinaNet):
         hull_weight: float = 0.0,
         assignment: str = "iou",
         top_k: int = 10,
+        slack: float = 0.0,
         rrc_weight: float = 1.0,
         rrc_cosine: str = "box",
         rrc_distance: str = "l1",
@@ -63,7 +64,7 @@ class TwinRetinaNet(RetinaNet):
         self.cls_weight, self.box_weight, self.top_k = cls_weight, box_weight, top_k
         if hull_weight and self.assignment != "aligned":
             raise InputError("HULL_WEIGHT needs ASSIGNMENT aligned")
-        self.hull_weight = hull_weight
+        self.hull_weight, self.slack = hull_weight, slack
         self.rrc_weight, self.rrc_eps, self.rrc_start = rrc_weight, rrc_eps, rrc_start
         self.cml_weight, self.cml_margin = cml_weight, cml_margin
         self.vote_overlap, self.like_detect = float(vote_overlap), like_detect
@@ -82,6 +83,7 @@ class TwinRetinaNet(RetinaNet):
             "hull_weight": twin.HULL_WEIGHT,
             "assignment": twin.ASSIGNMENT,
             "top_k": twin.TOP_K,
+            "slack": twin.SLACK,
             "rrc_weight": twin.RRC.WEIGHT,
             "rrc_distance": twin.RRC.DISTANCE,
             "rrc_cosine": twin.RRC.COSINE,
@@ -108,7 +110,7 @@ class TwinRetinaNet(RetinaNet):
             return GeneralizedRCNN._postprocess(results, batched_inputs, images.image_sizes)
 
     def _learn(self, features: list[Tensor], batched_inputs: list[dict[str, Any]]) -> dict[str, Tensor]:
-        truth = [example["instances"].to(self.device) for example in batched_inputs]
+        truth = [example["instances"] for example in batched_inputs]
         anchors = Boxes.cat(self.anchor_generator(features)).tensor
         logits = self.head.logits(features)
         everywhere = self.head.offsets(features).float() if self.assignment == "aligned" else None
@@ -150,17 +152,13 @@ class TwinRetinaNet(RetinaNet):
         With every anchor's `deltas` the assignment is aligned, and without them it is by overlap.
         """
         if deltas is None:
-            labels, boxes = map(torch.stack, self.label_anchors([Boxes(anchors)], gt_instances))
+            truth = [objects.to(self.device) for objects in gt_instances]
+            labels, boxes = map(torch.stack, self.label_anchors([Boxes(anchors)], truth))
             return labels, boxes, torch.ones_like(labels, dtype=torch.float32)
-        per_image = [
-            assign_aligned(
-                anchors, scores, self.box2box_transform.apply_deltas(offsets, anchors), truth, self.top_k
-            )
-            for scores, offsets, truth in zip(
-                logits.sigmoid().mean(0), deltas[..., :4].mean(0), gt_instances, strict=True
-            )
-        ]
-        return tuple(map(torch.stack, zip(*per_image, strict=True)))
+        offsets = deltas[..., :4].mean(0)
+        boxes = self.box2box_transform.apply_deltas(offsets.flatten(0, 1), anchors.repeat(len(offsets), 1))
+        scores = logits.sigmoid().mean(0)
+        return assign_aligned(anchors, scores, boxes.view_as(offsets), gt_instances, self.top_k, self.slack)
 
     def _losses(self, logits: Tensor, deltas: Tensor, targets: Targets) -> dict[str, Tensor]:
         losses = {}

@@ -8,12 +8,14 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 from isal import isal_zlib
 
 from ..files.errors import InputError, blame
 from .products import SIDECAR_SUFFIXES, Source, files_of, is_raster, scenes_among
 
+_FAILURES: tuple[Any, ...] = zipfile.BadZipFile, isal_zlib.error, EOFError, RuntimeError
 _MAX_BYTES = 2**35
 _PIECE = 2**19  # bytes that stay in a core's cache from inflating to writing
 
@@ -21,10 +23,9 @@ _PIECE = 2**19  # bytes that stay in a core's cache from inflating to writing
 @contextmanager
 def unpacked(path: Path) -> Iterator[Source]:
     """The one scene in a zip, in a temporary folder."""
-    failures = zipfile.BadZipFile, isal_zlib.error, EOFError, RuntimeError
     with tempfile.TemporaryDirectory(prefix="twin-det-") as name:
         with (
-            blame(path, "is damaged or not a zip; fetch it again", *failures),
+            blame(path, "is damaged or not a zip; fetch it again", *_FAILURES),
             zipfile.ZipFile(path) as archive,
         ):
             members = {

@@ -9,7 +9,8 @@ import os
 import tempfile
 import threading
 import warnings
-from collections.abc import Callable, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import nullcontext, redirect_stdout
 from functools import cache
 from pathlib import Path
@@ -27,6 +28,8 @@ if TYPE_CHECKING:
 
 Arrays = tuple[np.ndarray, ...]
 Network = Callable[..., Arrays]  # arrays in, arrays out; safe to call from several threads
+
+_CALL_PIXELS = 15_000  # that take as long as a call with another shape does
 
 # OpenVINO's bindings set up their statics on first use, and let go of the GIL meanwhile. A second thread then
 # waits for them while it holds the GIL, for ever. So whatever may be a first use happens under this lock.
@@ -56,10 +59,36 @@ def stored_or_compiled(
     weights: Path, graph_name: str | None, device: str, compile_it: Callable[[], Network], callers: int = 1
 ) -> Network:
     """On the CPU, the weights file's int8 graph of that name if it has one. Or else `compile_it()`."""
-    if graph_name and device == "cpu" and (graph := read_graph(weights, graph_name)):
-        with blame(weights, "its int8 graph does not load", RuntimeError):
-            return OpenVinoNetwork(graph, callers)
-    return compile_it()
+    return stored_graph(weights, graph_name, device, callers) or compile_it()
+
+
+def stored_graph(weights: Path, name: str | None, device: str, callers: int) -> Network | None:
+    if not (name and device == "cpu" and (graph := read_graph(weights, name))):
+        return None
+    with blame(weights, "its int8 graph does not load", RuntimeError):
+        return OpenVinoNetwork(graph, callers)
+
+
+def in_batches(network: Network, images: Sequence[np.ndarray], pixels: int) -> Iterator[tuple[int, Arrays]]:
+    """Each image's place and outputs. Equal shapes share batches of up to that many `pixels`.
+
+    A network prepares anew for each shape that it meets, so a batch holds a power of two. It is filled up
+    with repeats where they cost less than another call.
+    """
+    by_shape = defaultdict(list)
+    for number, image in enumerate(images):
+        by_shape[image.shape].append(number)
+    for shape, numbers in by_shape.items():
+        area = shape[-2] * shape[-1]
+        while numbers:
+            size = 2 ** max(
+                min(pixels // area, len(numbers) + _CALL_PIXELS // area, 2 * len(numbers) - 1).bit_length()
+                - 1,
+                0,
+            )
+            batch, numbers = numbers[:size], numbers[size:]
+            outputs = network(np.stack([images[number] for number in (2 * batch)[:size]]))
+            yield from zip(batch, zip(*outputs, strict=True), strict=False)
 
 
 def compile_network(

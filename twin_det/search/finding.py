@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import cached_property
 
 import cv2
 import numpy as np
@@ -10,12 +11,18 @@ import numpy as np
 from ..detections import Found, centres
 from ..files.images import to_grey
 from ..rasters.scenes import Scene, resampled
-from ..runtime.boxes import Rectangle
+from ..runtime.boxes import Rectangle, suppress
 from .measuring import measure
 from .merging import merge
 from .network import ShipNetwork
-from .screening import STRIDE, bright_cells, windows_around
-from .tiling import Span, owned, spans
+from .scouting import CELL
+from .screening import STRIDE, bright_cells, peaks
+from .tiling import MARGIN, Span, owned, spans
+from .windows import tight_windows, windows_around
+
+_LONGEST_M = 480.0  # of a ship, with its blur
+_TWICE = 0.7  # the IoU of one ship's boxes from two windows
+_SLACK = np.array([(-2, -2), (2, -2), (-2, 2), (2, 2)])  # pixels by which two windows may differ on a centre
 
 
 @dataclass
@@ -25,12 +32,31 @@ class _Tile:
     down: Span
     zoom: np.ndarray
     pixels: np.ndarray  # zoomed, and padded to a multiple of STRIDE
-    windows: dict[int, Rectangle]
-    owners: np.ndarray  # of each cell of STRIDE pixels: the key of the window that answers for it
+    reach: float  # half of the longest ship, in those pixels
+    cells: np.ndarray  # which squares of it may hold a ship
+    afloat: np.ndarray | None  # which of the scout's cells are not masked, if any are
 
     @property
     def origin(self) -> np.ndarray:
         return np.array([self.across.start, self.down.start])
+
+    @property
+    def cell(self) -> int:
+        return len(self.pixels) // len(self.cells)
+
+    @cached_property
+    def plan(self) -> tuple[dict[int, Rectangle], np.ndarray]:
+        """Its windows, and for each cell the key of the one that answers for it."""
+        scouted = self.cell == CELL
+        rectangles, owners = (
+            tight_windows(self.cells, CELL, self.reach) if scouted else windows_around(self.cells)
+        )
+        across, down = self.zoom
+        return {
+            number: (x1, y1, x2, y2)
+            for number, (x1, y1, x2, y2) in enumerate(rectangles)
+            if self.across.meets_core(x1 / across, x2 / across) and self.down.meets_core(y1 / down, y2 / down)
+        }, owners
 
 
 @dataclass
@@ -44,22 +70,24 @@ class Search:
     ) -> Found:
         """Each ship once, measured, in the scene's pixels."""
         rows = spans(scene.height, zoom[1])
-        found = {}
+        if len(rows) == 1:
+            return merge(self._row(self._tiles(scene, zoom, rows, 0), scene))
+        found: dict[tuple[int, int], Found] = {}
         with ThreadPoolExecutor(1) as reader:  # reads and screens the next row of tiles meanwhile
             upcoming = reader.submit(self._tiles, scene, zoom, rows, 0)
             for row in range(len(rows)):
                 tiles = upcoming.result()
                 if row + 1 < len(rows):
                     upcoming = reader.submit(self._tiles, scene, zoom, rows, row + 1)
-                views = [
-                    tile.pixels[y1:y2, x1:x2] for tile in tiles for x1, y1, x2, y2 in tile.windows.values()
-                ]
-                results = iter(self.network.find(views, self.threshold))
-                for tile in tiles:
-                    found[tile.place] = self._measured(_in_scene(tile, results), tile, scene)
+                found |= self._row(tiles, scene)
                 if progress:
                     progress((row + 1) / len(rows))
         return merge(found)
+
+    def _row(self, tiles: list[_Tile], scene: Scene) -> dict[tuple[int, int], Found]:
+        views = [tile.pixels[y1:y2, x1:x2] for tile in tiles for x1, y1, x2, y2 in tile.plan[0].values()]
+        results = iter(self.network.find(views, self.threshold))
+        return {tile.place: self._measured(_in_scene(tile, results), tile, scene) for tile in tiles}
 
     def _measured(self, found: Found, tile: _Tile, scene: Scene) -> Found:
         if self.network.knows_hulls or not scene.geo:
@@ -71,8 +99,10 @@ class Search:
         down, columns = rows[row], spans(scene.width, zoom[0])
         strip = scene.rows(down.start, down.stop)
         strip = to_grey(strip) if self.network.grey else strip
-        # A model that sees colour may know objects that are not bright, so it gets all of a small picture.
-        screened = self.screened and (self.network.grey or len(rows) * len(columns) > 1 or bool(scene.geo))
+        # A small picture goes whole to a scout, or to a model in colour, whose objects need not be bright.
+        small = len(rows) * len(columns) == 1 and not scene.geo
+        screened = self.screened and not (small and (self.network.scout or not self.network.grey))
+        reach = min(_LONGEST_M / 2 * (zoom / scene.geo.pixel_m).max(), MARGIN) if scene.geo else MARGIN
         tiles = []
         for column, across in enumerate(columns):
             extent = across.start, down.start, across.stop, down.stop
@@ -80,20 +110,19 @@ class Search:
                 continue
             pixels, zoomed = _zoomed(strip[:, across.start : across.stop], zoom)
             cells = np.ones(np.array(pixels.shape[:2]) // STRIDE, bool)
+            afloat = None
             if screened:
-                grey = to_grey(pixels)
-                grey = scene.mask.blacked_out(grey, extent, zoomed) if scene.mask else grey
+                grey = whole = to_grey(pixels)
+                if scene.mask and (grey := scene.mask.blacked_out(whole, extent, zoomed)) is not whole:
+                    afloat = peaks(grey, CELL) > 0
                 cells = bright_cells(grey, scene.wide)
-            rectangles, owners = windows_around(cells)
-            windows = {
-                number: (x1, y1, x2, y2)
-                for number, (x1, y1, x2, y2) in enumerate(rectangles)
-                if across.meets_core(x1 / zoomed[0], x2 / zoomed[0])
-                and down.meets_core(y1 / zoomed[1], y2 / zoomed[1])
-            }
-            if windows:
-                tiles.append(_Tile((row, column), across, down, zoomed, pixels, windows, owners))
-        return tiles
+            if cells.any():
+                tiles.append(_Tile((row, column), across, down, zoomed, pixels, reach, cells, afloat))
+        if self.screened and self.network.scout:
+            passed = self.network.scout([(tile.pixels, tile.cells) for tile in tiles], self.threshold)
+            for tile, cells in zip(tiles, passed, strict=True):
+                tile.cells = cells if tile.afloat is None else cells & tile.afloat
+        return [tile for tile in tiles if tile.plan[0]]
 
 
 def _zoomed(pixels: np.ndarray, zoom: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -108,13 +137,16 @@ def _zoomed(pixels: np.ndarray, zoom: np.ndarray) -> tuple[np.ndarray, np.ndarra
 
 def _in_scene(tile: _Tile, results: Iterator[Found]) -> Found:
     """Takes the tile's windows from `results`, and returns the ships that it owns."""
-    parts = []
-    for number, (x1, y1, x2, y2) in tile.windows.items():
+    (windows, owners), parts = tile.plan, []
+    for number, (x1, y1, x2, y2) in windows.items():
         part = next(results)
         part["box"] += (x1, y1, x1, y1)
-        x, y = centres(part).clip((x1, y1), (x2 - 1, y2 - 1)).astype(int).T // STRIDE
-        parts.append(part[tile.owners[y, x] == number])
+        places = centres(part) + (_SLACK[:, None] if tile.cell == CELL else np.zeros((1, 1, 2)))
+        x, y = places.clip((x1, y1), (x2 - 1, y2 - 1)).astype(int).T // tile.cell
+        parts.append(part[(owners[y, x] == number).any(1)])
     found = np.concatenate(parts)
+    if tile.cell == CELL and len(parts) > 1:
+        found = found[suppress(found["box"], found["score"], _TWICE)]
     limit = tile.across.stop, tile.down.stop
     corners = (found["box"].reshape(-1, 2, 2) / tile.zoom + tile.origin).clip(tile.origin, limit)
     found["box"] = corners.reshape(-1, 4)

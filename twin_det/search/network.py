@@ -1,6 +1,5 @@
 """A weights file, running on windows of a scene."""
 
-from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -10,12 +9,13 @@ from ..detections import Found, record
 from ..files.errors import InputError, blame
 from ..rasters.scenes import Greys
 from ..runtime.boxes import VOTING_SCORE, iou, suppress, vote
-from ..runtime.compiled import Network, stored_or_compiled
+from ..runtime.compiled import Network, in_batches, stored_graph, stored_or_compiled
 from ..runtime.device import device_name
 from ..runtime.weights import read_config
-from ..weights import GRAPH, KIND, calibrates_pictures, is_camera, learns_hulls, weights_path
+from ..weights import GRAPH, KIND, SCOUT, calibrates_pictures, is_camera, learns_hulls, weights_path
+from .scouting import Scout
 
-_BATCH_PIXELS = {"cpu": 2**16, "cuda": 2**23}  # the CPU is fastest while a batch stays in its cache
+_BATCH_PIXELS = {"cpu": 2**17, "cuda": 2**23}  # the CPU is fastest while a batch stays in its cache
 _LOWEST_SCORE = 0.001  # below this every anchor is a detection
 
 
@@ -44,6 +44,8 @@ class ShipNetwork:
             return compile_weights(path, device, half=quantised)
 
         self._run = stored_or_compiled(path, GRAPH if quantised else None, device, compile_it, callers)
+        scout = stored_graph(path, SCOUT if quantised else None, device, callers)
+        self.scout = Scout(scout, self.default_threshold) if scout else None
 
     def picture_zoom(self, width: int, height: int) -> float:
         """A model that was evaluated on resized chips gets them so. Larger pictures keep their scale."""
@@ -57,16 +59,9 @@ class ShipNetwork:
 
         Windows are grey, or RGB for a model that sees colour.
         """
-        by_shape = defaultdict(list)
-        for number, window in enumerate(windows):
-            by_shape[window.shape[:2]].append(number)
-        found = {}
-        for (rows, columns), numbers in by_shape.items():
-            size = max(self._batch_pixels // (rows * columns), 1)
-            for batch in (numbers[start : start + size] for start in range(0, len(numbers), size)):
-                outputs = self._run(np.stack([self._channels(windows[number]) for number in batch]))
-                for number, scores, boxes in zip(batch, *outputs, strict=True):
-                    found[number] = self._ships(scores, boxes, max(threshold, _LOWEST_SCORE))
+        outputs = in_batches(self._run, list(map(self._channels, windows)), self._batch_pixels)
+        least = max(threshold, _LOWEST_SCORE)
+        found = {number: self._ships(scores, boxes, least) for number, (scores, boxes) in outputs}
         return [found[number] for number in range(len(windows))]
 
     def _ships(self, scores: np.ndarray, boxes: np.ndarray, threshold: float) -> Found:
@@ -94,5 +89,5 @@ class ShipNetwork:
 
     def _channels(self, window: np.ndarray) -> np.ndarray:
         if window.ndim == 2:
-            return np.repeat(window[None], 1 if self.grey else 3, axis=0)
+            return np.broadcast_to(window, (1 if self.grey else 3, *window.shape))
         return (window if self._format == "RGB" else window[..., ::-1]).transpose(2, 0, 1)

@@ -8,14 +8,11 @@ import cv2
 import numpy as np
 
 from ..rasters.greys import widened
-from ..runtime.boxes import Rectangle, area, shared_area
 
-STRIDE = 32  # windows start and end on multiples of this
+STRIDE = 32  # a window's sides are multiples of this
 _PEAKS = 1.65  # how far above the local sea one pixel must be, over how far a cell's brightest usually is
 _SIGMAS = 6.0  # or how far above it a 4×4 mean must be
 _ALWAYS = 150  # a mean this bright passes whatever surrounds it, as in a harbour
-_CONTEXT = np.ones((3, 3), np.uint8)  # cells shown to the network around each one that passes
-_JOIN_COST = 1.1  # the most area that two overlapping windows may have as one, over what they have apart
 
 
 def bright_cells(grey: np.ndarray, wide: bool = False) -> np.ndarray:
@@ -30,14 +27,14 @@ def bright_cells(grey: np.ndarray, wide: bool = False) -> np.ndarray:
     power = cv2.resize(sample * sample, size, interpolation=cv2.INTER_AREA)
     spread = np.sqrt(np.maximum(power - level**2, 0.5))
     blank = level == 0  # no data, or masked
-    sea, peak = _typical(level, blank), _peaks(grey, STRIDE).astype(np.float32)
+    sea, peak = _typical(level, blank), peaks(grey, STRIDE).astype(np.float32)
     bar = np.minimum(sea + _SIGMAS * _typical(spread, blank), widened(np.array(_ALWAYS)) if wide else _ALWAYS)
     # The usual peak knows the speckle's tail, which its deviation does not.
     boats = peak > sea + _PEAKS * np.maximum(_typical(peak, blank) - sea, 1)
-    return np.asarray(boats | (_peaks(means, STRIDE // 2) > bar))
+    return np.asarray(boats | (peaks(means, STRIDE // 2) > bar))
 
 
-def _peaks(values: np.ndarray, side: int) -> np.ndarray:
+def peaks(values: np.ndarray, side: int) -> np.ndarray:
     rows = len(values) // side
     return np.asarray(values.reshape(rows, side, -1).max(1).reshape(rows, -1, side).max(2))
 
@@ -47,29 +44,3 @@ def _typical(values: np.ndarray, blank: np.ndarray) -> np.ndarray:
     if blank.any() and not blank.all():
         values = np.where(blank, np.median(values[~blank]), values)
     return cv2.medianBlur(values, 5)
-
-
-def windows_around(cells: np.ndarray) -> tuple[list[Rectangle], np.ndarray]:
-    """Rectangles x1, y1, x2, y2 in pixels that hold every true cell with its context, and each cell's owner.
-
-    Two are joined only where that costs little, or a crowded sea would become one window. So they may
-    overlap, and a ship belongs to the window that owns the cell of its centre.
-    """
-    covered = cv2.dilate(cells.astype(np.uint8), _CONTEXT)
-    _, groups, stats, _ = cv2.connectedComponentsWithStats(covered, connectivity=4)
-    boxes = np.hstack([stats[1:, :2], stats[1:, :2] + stats[1:, 2:4]])
-    home = np.arange(len(boxes))  # each group's window
-    while len(boxes) > 1:
-        a, b = boxes[:, None], boxes[None]
-        joined = np.dstack([np.minimum(a[..., :2], b[..., :2]), np.maximum(a[..., 2:], b[..., 2:])])
-        cheap = np.triu((shared_area(a, b) > 0) & (area(joined) <= _JOIN_COST * (area(a) + area(b))), 1)
-        if not cheap.any():
-            break
-        keep, drop = np.argwhere(cheap)[0]
-        boxes[keep] = joined[keep, drop]
-        boxes, home = np.delete(boxes, drop, 0), np.where(home == drop, keep, home - (home > drop))
-    owners = np.full(cells.shape, -1)
-    for number, (x1, y1, x2, y2) in enumerate(boxes):
-        owners[y1:y2, x1:x2] = number
-    owners[groups > 0] = home[groups[groups > 0].astype(int) - 1]
-    return list(map(tuple, (boxes * STRIDE).tolist())), owners

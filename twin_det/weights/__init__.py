@@ -8,7 +8,7 @@ from ..files.errors import InputError
 SHIPPED = Path(__file__).with_name("twin_lite_ssdd.safetensors")
 CAMERA = Path(__file__).with_name("twin_lite_camera.safetensors")
 KIND = "twin_det"
-GRAPH = "dense_int8"
+GRAPH, SCOUT = "dense_int8", "scout_int8"
 
 
 def weights_path(name: Path | str | None) -> Path:

@@ -98,6 +98,15 @@ def test_a_crossing_before_the_id_or_behind_a_pier_at_the_edge_is_counted(auto, 
     assert [dict(line.counts) for line in lines] == [{"right": 1}] * 2 and not lines[0].sides
 
 
+def test_a_ship_that_came_in_behind_another_is_counted_from_where_that_came_in(auto, harbour):
+    line = Line((120, 0, 120, 240))
+    for time in np.arange(0, 11, STEP):
+        red = -100 + 40 * time + 30 * max(time - 6.5, 0)
+        picture = harbour.picture(red=(red, 100, 50, 18), green=(-150 + 40 * time, 85, 150, 50))
+        line.observe(auto.update_all(picture, time), auto.end_boxes)
+    assert dict(line.counts) == {"right": 2}
+
+
 def test_another_process_goes_on_with_the_same_ids(auto, harbour):
     def picture(t):
         return harbour.picture(

@@ -63,6 +63,19 @@ def test_a_users_checkpoint_and_its_small_copy_detect_in_int8_by_themselves(trai
         assert all(hits(ships, found)) and all(0 < ship.uncertainty < 1 for ship in found)
 
 
+def test_a_scout_is_taught_and_stored_and_skips_the_sea_but_no_ship(train, trained, tmp_path, hits):
+    start = f"MODEL.WEIGHTS {trained[0] / 'model_final.safetensors'} SOLVER.MAX_ITER 1 SOLVER.BASE_LR 1e-9"
+    with pytest.raises(InputError, match="SCOUT_STEPS needs"):
+        train(tmp_path, f"{start} TEST.INT8_EXAMPLES 0 TEST.SCOUT_STEPS 1")
+    train(tmp_path, f"{start} TEST.INT8_EXAMPLES 8 TEST.SCOUT_STEPS 200 TEST.THRESHOLD 0.3")
+    export_weights(tmp_path / "model_final.safetensors", tmp_path / "small.safetensors")
+    detector = ShipDetector(tmp_path / "small.safetensors", device="cpu")
+    ships = scatter_ships(256, 256, 4, seed=5, lengths=(20, 30))
+    picture = simulated_picture(ships, 256, 256)
+    (cells,) = detector.network.scout([(picture, np.ones((8, 8), bool))], detector.threshold)
+    assert all(hits(ships, detector(picture))) and cells.mean() < 0.3
+
+
 def test_weights_from_before_voting_and_uncertainty_still_detect(trained, tmp_path, hits):
     checkpoint = trained[0] / "model_final.safetensors"
     stored, example = load_weights(checkpoint, KIND), np.zeros((2, 1, 64, 96), np.uint8)

@@ -136,10 +136,26 @@ def test_aligned_assignment_picks_the_best_predictions_and_reaches_a_tiny_ship()
     centres = torch.cartesian_prod(torch.arange(2.0, 64, 4), torch.arange(2.0, 64, 4))
     anchors = torch.cat([centres - 8, centres + 8], 1)
     truth = example([(10, 10, 26, 26), (47.5, 47.5, 48.5, 48.5)], [1, 0])["instances"]
-    labels, boxes, quality = assign_aligned(anchors, torch.full((256, 2), 0.5), anchors, truth, top_k=5)
+    scores = torch.full((1, 256, 2), 0.5)
+    (labels,), (boxes,), (quality,) = assign_aligned(anchors, scores, anchors[None], [truth], top_k=5)
     assert (labels == 1).sum() == 5 and (labels == 0).any()
     assert anchors[quality.argmax()].tolist() == [10, 10, 26, 26] and quality.max() == 1
     assert (boxes[labels == 1, :4] == truth.gt_boxes.tensor[0]).all() and not quality[labels == 2].any()
+
+
+@given(st.integers(0, 1000), st.lists(st.integers(0, 6), min_size=1, max_size=4))
+def test_each_image_of_a_batch_is_assigned_as_it_is_alone(seed, counts):
+    torch.manual_seed(seed)
+    centres = torch.cartesian_prod(torch.arange(2.0, 64, 4), torch.arange(2.0, 64, 4))
+    anchors = torch.cat([centres - 8, centres + 8], 1)
+    corners = [torch.rand(count, 2, 2).mul(32).cumsum(1).reshape(-1, 4) for count in counts]
+    truth = [example(ships.tolist(), [1] * len(ships))["instances"] for ships in corners]
+    scores, boxes = torch.rand(len(counts), 256, 2), anchors + torch.randn(len(counts), 256, 4)
+    together = assign_aligned(anchors, scores, boxes, truth, top_k=5)
+    for number, count in enumerate(counts):
+        alone = assign_aligned(anchors, scores[None, number], boxes[None, number], [truth[number]], top_k=5)
+        torch.testing.assert_close([part[None, number] for part in together], list(alone), equal_nan=True)
+        assert min(count, 1) <= (alone[0] == 1).sum() <= 5 * count
 
 
 @given(st.integers(0, 1000), st.sampled_from([0, 0.01, 0.2, 1]), st.sampled_from(["", "BN"]))

@@ -194,8 +194,9 @@ def test_dates_do_not_mix(detector, tmp_path):
         )
 
 
-def test_a_damaged_zip_is_refused(detector, tmp_path):
-    with zipfile.ZipFile(path := tmp_path / "a.zip", "w") as archive:
+@pytest.mark.parametrize("method", [zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED])
+def test_a_damaged_zip_is_refused(detector, tmp_path, method):
+    with zipfile.ZipFile(path := tmp_path / "a.zip", "w", method) as archive:
         archive.write(write(tmp_path / "a.tif", DN), "S1A.SAFE/measurement/a.tiff")
     data = bytearray(path.read_bytes())
     data[90_000:94_000] = bytes(4000)

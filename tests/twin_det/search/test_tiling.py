@@ -12,10 +12,12 @@ from twin_det.detections import centres, record
 from twin_det.modeling import voting
 from twin_det.rasters.scenes import Picture
 from twin_det.runtime.boxes import VOTING_SCORE, suppress, vote
+from twin_det.runtime.compiled import in_batches
 from twin_det.search.finding import Search
 from twin_det.search.merging import merge
-from twin_det.search.screening import STRIDE, bright_cells, windows_around
+from twin_det.search.screening import STRIDE, bright_cells
 from twin_det.search.tiling import MARGIN, TILE, owned, spans
+from twin_det.search.windows import tight_windows, windows_around
 from twin_det.simulate import SimulatedShip, scatter_ships, simulated_picture
 
 
@@ -61,6 +63,23 @@ def test_each_bright_cell_has_one_owner_whose_window_holds_its_context(seed, sha
         x1, y1, x2, y2 = np.array(windows[owners[y, x]]) // STRIDE
         assert x1 <= max(x - 1, 0) and y1 <= max(y - 1, 0) and x2 >= min(x + 2, 30) and y2 >= min(y + 2, 20)
         assert (owners[max(y - 1, 0) : y + 2, max(x - 1, 0) : x + 2] == owners[y, x]).all()
+
+
+@given(st.integers(0, 10_000), st.floats(0, 0.2), st.sampled_from([12, 24, 200]))
+def test_each_scouted_cell_lies_in_its_owners_window_within_the_tile(seed, share, reach):
+    cells = np.random.default_rng(seed).random((20, 30)) < share
+    windows, owners = tight_windows(cells, 16, reach)
+    assert not (np.array(windows) % 16).any() and (owners[cells] >= 0).all()
+    for y, x in np.argwhere(cells):
+        x1, y1, x2, y2 = np.array(windows[owners[y, x]]) // 16
+        assert 0 <= x1 <= x < x2 <= 30 and 0 <= y1 <= y < y2 <= 20
+
+
+@given(st.lists(st.sampled_from([32, 64, 320]), max_size=30), st.sampled_from([2**10, 2**17]))
+def test_batches_give_each_image_its_own_output_once(sides, pixels):
+    images = [np.full((1, side, side), number) for number, side in enumerate(sides)]
+    outputs = in_batches(lambda batch: (batch[:, 0, 0, 0],), images, pixels)
+    assert sorted((place, value) for place, (value,) in outputs) == [(n, n) for n in range(len(sides))]
 
 
 def test_a_crowded_sea_gives_each_ship_once(detector, hits):
