@@ -15,8 +15,9 @@ demo: $(READY)
 	$(PYTHON) -m twin_det.demo demo $(if $(IMAGE),"$$IMAGE")
 	$(PYTHON) -m siamol.demo demo
 
+# One thread each: processes whose threads spin on the same cores run many times slower.
 test: $(READY)
-	$(PYTHON) -m pytest
+	OMP_NUM_THREADS=1 $(PYTHON) -m pytest --numprocesses logical --maxprocesses 4 --dist loadfile
 
 lint: $(READY)
 	$(PYTHON) -m ruff check .

@@ -35,8 +35,8 @@ class Carrier:
     def hold(self, frame: np.ndarray, box: np.ndarray, sure: bool = False) -> None:
         """Start again from the network's box, or with full trust from one that is `sure`."""
         confirmed = self.found is not None and iou(self.found, box) >= _AGREEMENT
-        earned = min(self.trust + 1, self.most_frames) if confirmed else 0
-        self.trust, self.carried = self.most_frames if sure else earned, 0
+        allowed = min(self.trust + 1, self.most_frames) if confirmed else 0
+        self.trust, self.carried = self.most_frames if sure else allowed, 0
         patch = _grey(frame, Crop(box[:2], box[2:] / _PATCH, _PATCH))
         self.patch = patch if cv2.meanStdDev(patch)[1].item() > _FLAT else None
 

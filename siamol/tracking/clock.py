@@ -5,7 +5,7 @@ import math
 from twin_det.files.errors import InputError
 
 FRAME = 1 / 25  # the step between frames that come with no time, and the one that rates per frame are for
-LONGEST_STEP = 4 * FRAME  # the most that one look counts for: a gap in the frames shows nothing
+LONGEST_STEP = 4 * FRAME  # the most time that one frame is evidence for
 _OUTAGE = 10  # times the step before it, from which a step is a break in the pictures
 
 

@@ -59,7 +59,7 @@ class Rivals:
                 rival = self.rivals[int(np.argmax(overlaps))]
                 drift = np.linalg.norm(rival.motion.velocity - velocity)
                 if fit > SAME_THING and drift < 0.4 * np.linalg.norm(velocity):
-                    self.rivals.remove(rival)  # it has slipped onto the target, and sails its course
+                    self.rivals.remove(rival)  # it is the target itself
                 elif rival.seen < time:
                     rival.motion.record(time, thing.box)
                     rival.size, rival.seen = (rival.size + thing.box[2:]) / 2, time

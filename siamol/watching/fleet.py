@@ -23,7 +23,7 @@ _CONTINUES = 0.2  # the least fit at which a candidate is a known ship that come
 # Seconds:
 _SHOWING = 1.0  # for which a ship that is not seen still counts as in view
 _WATCHED = 20.0  # within which a candidate must move. In longer, the light would change it
-_MOORING = 10.0  # without way on
+_MOORING = 10.0  # for which a ship lies still, in a polygon that is left out
 
 
 class Fleet:
@@ -68,7 +68,7 @@ class Fleet:
         return self.tracks[-1]
 
     def name(self, frame: np.ndarray) -> dict[int, np.ndarray]:
-        """Give ids to the candidates that have earned them. Returns where the new ships came in."""
+        """Give ids to the candidates with enough evidence. Returns where the new ships came in."""
         entries = {}
         for track, origin in [(track, track.origin) for track in self.tracks if track.origin]:
             if self._is_ship(track, origin, frame):

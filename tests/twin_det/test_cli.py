@@ -49,7 +49,7 @@ def test_a_folder_to_csv_coco_and_pictures(twin_det):
     assert list(found[0])[:9] == ["source", "x", "y", "w", "h", "score", "lon", "lat", "length_m"]
     assert [(row["source"], row["lon"]) for row in found] == [("in/7.png", "")] * 3
     boxes = sorted([float(row[key]) for key in "xywh"] for row in found)
-    np.testing.assert_allclose(boxes, sorted(ship.box().tolist() for ship in SHIPS), atol=7)
+    np.testing.assert_allclose(boxes, sorted(ship.box().tolist() for ship in SHIPS), atol=5)
     assert np.ptp(cv2.imread("in/drawn/7_ships.png"), axis=2).any()
 
     assert twin_det("detect", "in/7.png", "in/10.JPG", "-o", "ships.json")[0] == 0

@@ -66,7 +66,9 @@ def test_boats_of_another_simulator(detector, shared, name):
     assert len(found) == 64 and np.median([ship.length_m for ship in found]) < 40
 
 
-def test_the_fast_path_loses_nothing_that_the_full_pass_finds(detector, shared, port):
-    full = ShipDetector(exhaustive=True, threshold=detector.threshold + 0.03)  # int8 moves a score that much
+def test_the_fast_path_finds_all_that_the_full_pass_scores_clear_of_the_threshold(detector, shared, port):
+    """The full pass is in float. Int8 rounds a score by up to 0.03, and differently on each kind of CPU, so
+    a ship that near the threshold may fall on either side even where nothing was skipped."""
+    full = ShipDetector(exhaustive=True, threshold=detector.threshold + 0.03)
     for path in (port, shared / "samples/sar/grd_gcps_vv.tiff"):
         assert near(centres(full(path)), detector(path), 3).all()

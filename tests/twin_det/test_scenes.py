@@ -134,7 +134,7 @@ def test_land_is_masked_by_default(detector, geotiff, lon, lat):
         transform=from_origin(lon, lat, 1e-4 / np.cos(np.radians(lat)), 1e-4),
     )
     found = detector(scene)
-    assert found == [] and found.masked >= 0.9
+    assert found == [] and found.masked == 1
     assert len(ShipDetector(land=False)(scene)) == 6
 
 

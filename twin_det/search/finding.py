@@ -11,17 +11,18 @@ import numpy as np
 from ..detections import Found, centres
 from ..files.images import to_grey
 from ..rasters.scenes import Scene, resampled
-from ..runtime.boxes import Rectangle, suppress
+from ..runtime.boxes import Rectangle, iou, suppress
 from .measuring import measure
 from .merging import merge
 from .network import ShipNetwork
 from .scouting import CELL
 from .screening import STRIDE, bright_cells, peaks
 from .tiling import MARGIN, Span, owned, spans
-from .windows import tight_windows, windows_around
+from .windows import tight_windows, wide_window, windows_around
 
 _LONGEST_M = 480.0  # of a ship, with its blur
-_TWICE = 0.7  # the IoU of one ship's boxes from two windows
+_SAME = 0.6  # the IoU of one ship's boxes from two windows
+_DOUBT = 0.25  # the share of the threshold within which a tight window's score is not trusted
 _SLACK = np.array([(-2, -2), (2, -2), (-2, 2), (2, 2)])  # pixels by which two windows may differ on a centre
 
 
@@ -86,8 +87,26 @@ class Search:
 
     def _row(self, tiles: list[_Tile], scene: Scene) -> dict[tuple[int, int], Found]:
         views = [tile.pixels[y1:y2, x1:x2] for tile in tiles for x1, y1, x2, y2 in tile.plan[0].values()]
-        results = iter(self.network.find(views, self.threshold))
-        return {tile.place: self._measured(_in_scene(tile, results), tile, scene) for tile in tiles}
+        doubt = _DOUBT * self.threshold if self.screened and self.network.scout else 0
+        results = iter(self.network.find(views, self.threshold - doubt))
+        found = [_gathered(tile, results) for tile in tiles]
+        self._look_again(tiles, found, doubt)
+        return {
+            tile.place: self._measured(_in_scene(tile, own[own["score"] >= self.threshold]), tile, scene)
+            for tile, own in zip(tiles, found, strict=True)
+        }
+
+    def _look_again(self, tiles: list[_Tile], found: list[Found], doubt: float) -> None:
+        """A tight window shifts a score a little, so one near the threshold is taken from a wide window."""
+        cases = [
+            (tile, own[row : row + 1], wide_window(own["box"][row], tile.pixels.shape))
+            for tile, own in zip(tiles, found, strict=True)
+            for row in np.flatnonzero(abs(own["score"] - self.threshold) < doubt)
+        ]
+        views = [tile.pixels[y1:y2, x1:x2] for tile, _, (x1, y1, x2, y2) in cases]
+        for (_, ship, window), again in zip(cases, self.network.find(views, self.threshold), strict=True):
+            same = iou(again["box"] + np.tile(window[:2], 2), ship["box"]) > _SAME
+            ship["score"] = again["score"][same].max(initial=0)
 
     def _measured(self, found: Found, tile: _Tile, scene: Scene) -> Found:
         if self.network.knows_hulls or not scene.geo:
@@ -135,8 +154,8 @@ def _zoomed(pixels: np.ndarray, zoom: np.ndarray) -> tuple[np.ndarray, np.ndarra
     return zoomed, size / pixels.shape[1::-1]
 
 
-def _in_scene(tile: _Tile, results: Iterator[Found]) -> Found:
-    """Takes the tile's windows from `results`, and returns the ships that it owns."""
+def _gathered(tile: _Tile, results: Iterator[Found]) -> Found:
+    """Takes the tile's windows from `results`, and returns each one's own ships."""
     (windows, owners), parts = tile.plan, []
     for number, (x1, y1, x2, y2) in windows.items():
         part = next(results)
@@ -145,8 +164,12 @@ def _in_scene(tile: _Tile, results: Iterator[Found]) -> Found:
         x, y = places.clip((x1, y1), (x2 - 1, y2 - 1)).astype(int).T // tile.cell
         parts.append(part[(owners[y, x] == number).any(1)])
     found = np.concatenate(parts)
-    if tile.cell == CELL and len(parts) > 1:
-        found = found[suppress(found["box"], found["score"], _TWICE)]
+    doubled = tile.cell == CELL and len(parts) > 1
+    return found[suppress(found["box"], found["score"], _SAME)] if doubled else found
+
+
+def _in_scene(tile: _Tile, found: Found) -> Found:
+    """The ships that the tile owns, in the scene's pixels."""
     limit = tile.across.stop, tile.down.stop
     corners = (found["box"].reshape(-1, 2, 2) / tile.zoom + tile.origin).clip(tile.origin, limit)
     found["box"] = corners.reshape(-1, 4)

@@ -11,7 +11,7 @@ from .screening import STRIDE
 from .windows import usual_window, windows_around
 
 CELL = 16  # pixels
-_BAR = 0.5  # the scout's score at which a cell passes, for the weights' own threshold or a higher one
+_BAR = 0.4  # the scout's score at which a cell passes, for the weights' own threshold or a higher one
 _WHOLE = 0.015  # the share of bright cells from which one run on the tile is faster than one on each window
 _BATCH_PIXELS = 2**18
 

@@ -14,6 +14,7 @@ _JOIN_COST = 1.1  # the most area that two overlapping windows may have as one, 
 _SIDES = [STRIDE * count for count in (2, 3, 4, 6, 8, 10, 12, 16, 20, 25, 32, 48)]
 _SQUARE = 96  # a window up to this size is square, and a larger one is no narrower
 _TIGHT = 16  # pixels of context around a scout's cells
+_WIDE = 48  # and around a box that is in doubt
 _SMALL = 48  # in a coarse scene, a group up to this size needs half of that context
 _UNCUT, _OVERHEAD = 128, 6000  # pixels: a group that is never cut, and the area that one more window costs
 
@@ -94,6 +95,11 @@ def _pieces(
     before = own[:, axis] < (first + last)[axis] // 2
     parts = [piece for half in (before, ~before) for piece in _pieces(own[half], group, side, reach, shape)]
     return min(whole, parts, key=lambda pieces: sum(area(np.array([w for _, w in pieces])) + _OVERHEAD))
+
+
+def wide_window(box: np.ndarray, shape: Sequence[int]) -> Rectangle:
+    """A window in which the network sees the box much as it does in the whole tile."""
+    return usual_window((box + _WIDE * np.array([-1, -1, 1, 1])).astype(int).tolist(), shape, STRIDE)
 
 
 def usual_window(box: Sequence[int], shape: Sequence[int], grid: int) -> Rectangle:
