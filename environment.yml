@@ -4,7 +4,7 @@ channels:
   - conda-forge
   - nodefaults
 dependencies:
-  - python=3.12
+  - python=3.13
   - detectron2=0.6
-  - pytorch=2.10
+  - pytorch=2.9
   - pip
