@@ -19,7 +19,7 @@ _log = logging.getLogger(__name__)
 _AHEAD = 4  # frames
 
 
-Frames = Generator[Frame, None, None]
+Frames = Generator[Frame]
 
 
 def read_frames(source: Path | Sequence[Path], fps: float | None = None) -> Frames:

@@ -12,8 +12,6 @@ from torch.optim import Optimizer
 
 from ..files.errors import InputError
 
-_LEAST_OUTPUTS = 16  # fewer make an output layer, whose channels have unrelated scales
-
 
 def build_optimizer(cfg: CfgNode, model: nn.Module) -> Optimizer:
     solver, name = cfg.SOLVER, cfg.SOLVER.OPTIMIZER.lower()
@@ -25,24 +23,9 @@ def build_optimizer(cfg: CfgNode, model: nn.Module) -> Optimizer:
         return maybe_add_gradient_clipping(cfg, torch.optim.AdamW)(**common, fused=True)
     if name != "muon":
         raise InputError(f"SOLVER.OPTIMIZER is {solver.OPTIMIZER!r}; expected SGD, AdamW or Muon")
-    from timm.optim import Muon
+    from .muon import Muon
 
-    muon = maybe_add_gradient_clipping(cfg, Muon)(
-        **common, nesterov=True, ns_coefficients="original", betas=(0.9, 0.999)
-    )
-    _route(muon)
-    muon.register_load_state_dict_post_hook(_route)
-    return muon
-
-
-def _route(muon: Optimizer) -> None:
-    """Hidden kernels follow Muon, and the rest AdamW, both with Nesterov's momentum."""
-    for group in muon.param_groups:
-        for parameter in group["params"]:
-            state = muon.state[parameter]
-            state["use_muon"] = parameter.ndim == 4 and len(parameter) >= _LEAST_OUTPUTS
-            if "momentum" in state:  # its name in the checkpoints of release 0.2
-                state["momentum_buffer"] = state.pop("momentum")
+    return maybe_add_gradient_clipping(cfg, Muon)(**common)
 
 
 def load_optimizer_state(optimizer: Optimizer, stored: dict[str, Any]) -> None:

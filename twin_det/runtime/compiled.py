@@ -150,7 +150,7 @@ def _quantise(model: Any, calibration: Sequence[Arrays]) -> Any:
             model,
             nncf.Dataset([list(inputs) for inputs in calibration]),
             subset_size=len(calibration),
-            ignored_scope=nncf.IgnoredScope(names=tail, validate=False),
+            ignored_scope=nncf.Scope(names=tail, validate=False),
         )
 
 

@@ -47,6 +47,16 @@ def test_muon_moves_hidden_kernels_as_far_as_adamw_would_and_leaves_outputs_to_i
     )  # a first step with Nesterov's 0.9
 
 
+def test_muon_uses_no_bfloat16_on_a_cpu_that_lacks_it(monkeypatch):
+    monkeypatch.setattr(torch.cpu, "_is_avx512_bf16_supported", lambda: False)
+    types, multiply = set(), torch.addmm
+    monkeypatch.setattr(
+        torch, "addmm", lambda a, *rest, **named: types.add(a.dtype) or multiply(a, *rest, **named)
+    )
+    step(*small("Muon"))
+    assert types == {torch.float32}
+
+
 def test_muons_state_from_release_0_2_goes_on_as_todays_does():
     model, optimizer = small("Muon")
     step(model, optimizer)
