@@ -24,5 +24,6 @@ SOLVER:
   FIXED_NORMS_FROM: 0
 TEST:
   THRESHOLD: 0.35 # chosen on the validation sets
+  SCOUT_STEPS: 18000
 SEED: 4
 OUTPUT_DIR: output/twin_lite_radar_stage2

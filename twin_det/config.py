@@ -103,7 +103,7 @@ def add_twin_config(cfg: CfgNode) -> None:
     # Share of crops that are a mosaic, and the numbers of pieces that one may have along a side.
     sar.MOSAIC = 0.0
     sar.MOSAIC_ACROSS = (2,)
-    # Share of steps whose crops come as separate small windows, like those that screening cuts from a scene.
+    # Share of steps whose crops come as separate 96 px windows, like those that screening cuts from a scene.
     sar.WINDOWS = 0.0
     # Share of pieces placed on a false alarm or a miss of MODEL.WEIGHTS, which is run on the data first.
     sar.ON_MISTAKE = 0.0

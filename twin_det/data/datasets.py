@@ -19,7 +19,7 @@ from .outlines import with_outlines
 _SSDD = "https://github.com/TianwenZhang0825/Official-SSDD"
 _VALIDATION_STRIDE = 12  # every 12th training image of SSDD is held out as `ssdd_val`
 _HRSID_STRIDE, _HRSID_HELD_OUT = 16, 12  # `hrsid_val` is the scenes P0012, P0028 and so on
-_SIMULATED_IMAGES = 15_000
+_SIMULATED_IMAGES = 5000
 
 
 def _ssdd(split: str, layouts: tuple[str, ...] = ("coco_style", "voc_style")) -> LabelSet:

@@ -12,7 +12,7 @@ from . import radar
 from .sources import BOX, Source, Sources
 from .views import View, example, mosaic, moved, pixel_matrix
 
-_WINDOWS = (96, 64)  # the sides of the windows around one bright spot in a scene
+_WINDOW = 96  # the side of the window around one bright spot in a scene
 _PASTE_MARGIN = 8  # pixels around a pasted ship, over which its echo fades out
 _BERTHS = 5  # places that are tried for it
 _OPEN_WATER, _DARK = 10, 40  # the most clutter in a pasted ship's image, and the brightest water it lands on
@@ -31,8 +31,7 @@ class SarMapper:
     def views(self, index: int, kind: float, rng: Generator) -> list[View]:
         """What takes one image's place in a batch. `kind`, from 0 to 1, is the same for the whole batch."""
         if kind < self.sar.WINDOWS:
-            size = np.full(2, _WINDOWS[int(len(_WINDOWS) * kind / self.sar.WINDOWS)])
-            count = max(self.sar.CROP_SIZE // max(_WINDOWS), 1) ** 2
+            size, count = np.full(2, _WINDOW), max(self.sar.CROP_SIZE // _WINDOW, 1) ** 2
             return [self._piece(self.sources.draw(rng), size, rng) for _ in range(count)]
         return [self._crop(index, rng) if self.sar.CROP_SIZE else self._whole(index, rng)]
 

@@ -137,7 +137,6 @@ def test_simulated_batches_come_as_crops_or_as_windows_with_hulls_of_every_size(
     assert {(len(batch), *batch[0]["image"].shape) for batch in batches} == {
         (3, 1, 384, 384),
         (48, 1, 96, 96),
-        (48, 1, 64, 64),
     }
     hulls = torch.cat([example["instances"].gt_hulls for batch in batches for example in batch])
     lengths = hulls[hulls.isfinite().all(1), :2].norm(dim=1)
