@@ -14,6 +14,8 @@ NO_NETWORK = """
 calls = ("socket.connect", "socket.getaddrinfo", "socket.gethostbyname", "socket.sendto")
 sys.addaudithook(lambda event, args: event in calls and os._exit(99))
 """
+# It makes a file of shared memory, which a limit on files would hit and a full disk would not.
+START_OPENMP = "import numpy, threadpoolctl; threadpoolctl.threadpool_info()"
 
 
 @pytest.fixture(scope="session")
@@ -33,6 +35,7 @@ def spawn(package):
         program = [
             "import os, resource, sys",
             NO_NETWORK if offline else "",
+            START_OPENMP if room >= 0 else "",
             f"resource.setrlimit(resource.RLIMIT_FSIZE, ({room}, {room}))",
             f"from {package}.cli import main; main()",
         ]

@@ -30,6 +30,7 @@ class Origin:
     host: "Track | None" = None  # the nearer ship that it touched
     shift: np.ndarray = field(default_factory=lambda: np.zeros(2))  # of the picture, since
     ashore: bool = False  # whether it has gone far through the picture, and its surroundings with it
+    votes: int = 0  # looks at which its surroundings had changed, less those at which they had not
 
     def entry(self, course: Course) -> np.ndarray:
         """Its box where it came into the picture: with its host, if it sails the same way."""
@@ -48,11 +49,14 @@ class Origin:
             return False
         # Water can pass for a moving camera, or hide one. A house is among the same things all the same.
         around = surroundings(frame, now)
-        if then.place_of(frame, now, np.zeros(2), _EXACT) is not None:
-            return has_moved(surroundings(then.frame, now), around)
-        ashore = is_ashore(surroundings(then.frame, np.append(from_corners(self.box)[:2], now[2:])), around)
-        self.ashore = ashore and bool((np.abs(move) > now[2:] / 3).any())
-        return not ashore
+        if np.linalg.norm(move) < least or then.place_of(frame, now, np.zeros(2), _EXACT) is not None:
+            moved = has_moved(surroundings(then.frame, now), around)
+        else:
+            before = surroundings(then.frame, np.append(from_corners(self.box)[:2], now[2:]))
+            moved = not is_ashore(before, around)
+            self.ashore = not moved and bool((np.abs(move) > now[2:] / 3).any())
+        self.votes += 1 if moved else -1
+        return self.votes > 0
 
 
 @dataclass(eq=False)

@@ -33,7 +33,7 @@ def test_training_that_is_killed_or_fills_the_disk_still_ends_with_the_same_weig
             time.sleep(moments.uniform(0, 0.15))
             process.kill()
     config = (folder / "config.yaml").read_text()
-    for size, name in ((2**11, "config.yaml"), (2**20, ".safetensors")):
+    for size, name in ((2**12, "config.yaml"), (2**20, ".safetensors")):
         status, message = finish(*training("broken"), room=size)
         assert status == 1 and name in message and "Traceback" not in message
         assert (folder / "config.yaml").read_text() == config

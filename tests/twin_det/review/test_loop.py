@@ -123,11 +123,8 @@ def test_the_manuals_page_from_a_scene_and_ais_to_better_weights(page, tmp_path,
     for name in ("march", "april"):
         voyages = traffic.lane(14, 7e3, rng)
         traffic.write_ais(tmp_path / f"{name}.csv", voyages, time, rng)
-        passes.append(
-            traffic.write_pass(tmp_path, voyages, 7e3, time, rng, rafts=cages)[0].rename(
-                tmp_path / f"{name}.tif"
-            )
-        )
+        scene, places = traffic.write_pass(tmp_path, voyages, 7e3, time, rng, rafts=cages)
+        passes.append(scene.rename(tmp_path / f"{name}.tif"))
     manual = (configs.parent / "docs/dark-vessels.md").read_text()
     detect, evaluate, train, again = re.findall(r"^twin-det (.*)", manual, re.MULTILINE)[:4]
 
@@ -167,6 +164,8 @@ def test_the_manuals_page_from_a_scene_and_ais_to_better_weights(page, tmp_path,
     )
     cage_scores = [sum(ship.score for ship in found if ship.y < 70) for found in (before, after)]
     assert cage_scores[1] < 0.9 * cage_scores[0] and after[0].width_m
-    assert sum(ship.score > 0.35 for ship in after if ship.y > 70) == sum(
-        ship.score > 0.35 for ship in before if ship.y > 70
-    )
+    afloat = places[: len(voyages)][places[: len(voyages), 1] > 70]
+    for found in (before, after):  # every ship, and nothing else that is clear of the threshold
+        centres = np.array([(s.x + s.w / 2, s.y + s.h / 2) for s in found if s.y > 70 and s.score > 0.5])
+        assert len(centres) == len(afloat) == 13
+        assert (np.linalg.norm(afloat[:, None] - centres, axis=2).min(1) < 5).all()
