@@ -29,6 +29,7 @@ _CARRYING = {
     "SIAMOL.CARRY.FRAMES": 25,
 }
 _STARTING = 0.75  # times the detector's threshold, from which a detection is a candidate
+_EXPECTED = 0.5  # the IoU of a detection with its course, under which the detector looks again soon
 _HIDDEN = 0.65  # the share of a ship that nearer ones cover
 _PARTIAL = 0.85  # a detection that shows less of a ship's length has the rest behind something
 _UNSUPPORTED = 2.0  # seconds for which SiamOL is believed without the detector, about a ship that lies still
@@ -193,6 +194,7 @@ class AutoTracker:
         unsure = np.array([hidden[0], False, hidden[1], False]) & (
             np.abs(box - course.box) > 2 * course.doubt[0]
         )
+        track.surprising = bool(iou(box, self._fleet.in_frame(course.box)) < _EXPECTED)
         course.observe(np.where(unsure, course.box, box), cut | unsure, trust=0.6 if track.crowded else 1)
         track.evidence.add(score)
         track.score = float(score * self._lookout.network.default_threshold)

@@ -30,7 +30,7 @@ class Origin:
     host: "Track | None" = None  # the nearer ship that it touched
     shift: np.ndarray = field(default_factory=lambda: np.zeros(2))  # of the picture, since
     ashore: bool = False  # whether it has gone far through the picture, and its surroundings with it
-    votes: int = 0  # looks at which its surroundings had changed, less those at which they had not
+    votes: int = 0  # looks at which its surroundings had changed, less those that found it in place
 
     def entry(self, course: Course) -> np.ndarray:
         """Its box where it came into the picture: with its host, if it sails the same way."""
@@ -50,12 +50,12 @@ class Origin:
         # Water can pass for a moving camera, or hide one. A house is among the same things all the same.
         around = surroundings(frame, now)
         if np.linalg.norm(move) < least or then.place_of(frame, now, np.zeros(2), _EXACT) is not None:
-            moved = has_moved(surroundings(then.frame, now), around)
+            self.votes += 1 if has_moved(surroundings(then.frame, now), around) else -1
+        elif is_ashore(surroundings(then.frame, np.append(from_corners(self.box)[:2], now[2:])), around):
+            self.ashore = bool((np.abs(move) > now[2:] / 3).any())
+            return False
         else:
-            before = surroundings(then.frame, np.append(from_corners(self.box)[:2], now[2:]))
-            moved = not is_ashore(before, around)
-            self.ashore = not moved and bool((np.abs(move) > now[2:] / 3).any())
-        self.votes += 1 if moved else -1
+            self.votes += 1
         return self.votes > 0
 
 
@@ -78,6 +78,7 @@ class Track:
     drift: np.ndarray = field(default_factory=lambda: np.zeros(2))  # of `carried`, in pixels a second
     partial: bool = False  # whether its last detection showed only a part of its length
     crowded: bool = False  # whether it touches another ship
+    surprising: bool = False  # whether its last detection lay far from where its course led
 
     @property
     def carried_box(self) -> np.ndarray | None:
@@ -97,7 +98,7 @@ class Track:
         """Whether it is a new candidate, or a ship that SiamOL alone cannot be trusted with."""
         if not self.id:
             return self.evidence.looks < _TRIAL
-        return self.carried_box is None and (self.course.under_way or not self.crowded)
+        return self.surprising or (self.carried_box is None and (self.course.under_way or not self.crowded))
 
     def doubles(self, other: "Track") -> bool:
         """Whether the two lie on one ship, which gives only one of them a detection."""
