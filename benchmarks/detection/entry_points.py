@@ -99,7 +99,7 @@ def make_context(folder: Path, frames: int) -> None:
     rng = np.random.default_rng(0)
     shots = islice(cycle(drawn_crossing("full", rng).shots(rng)), frames)
     for number, shot in enumerate(shots):
-        cv2.imwrite(str(folder / f"frames/{number}.jpg"), cv2.resize(shot.frame[..., ::-1], (1920, 1080)))
+        cv2.imwrite(str(folder / f"frames/f{number}.jpg"), cv2.resize(shot.frame[..., ::-1], (1920, 1080)))
 
 
 def measure(arguments: list[str], folder: Path, keep: bool = False) -> str:
