@@ -20,7 +20,7 @@ def changed_crops(crop: np.ndarray) -> tuple[list[np.ndarray], np.ndarray]:
     centres[: 1 + len(_SHIFTS)] = np.array([(0, 0), *_SHIFTS]) * (side // 5)
     crops = []
     for (source, angle), centre in zip(sources, centres, strict=True):
-        matrix = cv2.getRotationMatrix2D(((side - 1) / 2,) * 2, angle, 1)
+        matrix: np.ndarray = cv2.getRotationMatrix2D(((side - 1) / 2,) * 2, angle, 1)
         matrix[:, 2] += centre
         crops.append(cv2.warpAffine(source, matrix, (side, side), borderMode=cv2.BORDER_REPLICATE))
     return crops, centres

@@ -68,6 +68,6 @@ def _place(sprite: np.ndarray, pose: np.ndarray) -> tuple[np.ndarray, float]:
     x, y, width, height, roll = pose
     size = max(1, round(width)), max(1, round(height))
     sprite = cv2.resize(sprite, size, interpolation=cv2.INTER_AREA)
-    matrix = cv2.getRotationMatrix2D((size[0] / 2, size[1]), np.degrees(roll), 1)
+    matrix: np.ndarray = cv2.getRotationMatrix2D((size[0] / 2, size[1]), np.degrees(roll), 1)
     matrix[:, 2] += x - size[0] / 2, y - size[1]
     return cv2.warpAffine(sprite, matrix, (WIDTH, HEIGHT)), float(sprite[..., 3].sum()) / 255

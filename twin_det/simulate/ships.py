@@ -61,7 +61,7 @@ class SimulatedShip:
         power = cv2.resize(canvas, (len(columns), len(rows)), interpolation=cv2.INTER_AREA)
         grain = max(self.width / 2, 2)
         patches = rng.standard_normal((int(len(rows) / grain) + 2, int(len(columns) / grain) + 2), np.float32)
-        power *= np.exp(rng.uniform(0.2, 1.2) * cv2.resize(patches, power.shape[::-1]))
+        power = power * np.exp(rng.uniform(0.2, 1.2) * cv2.resize(patches, power.shape[::-1]))
         across, down = self.defocus + 1e-3, math.hypot(self.defocus, self.sweep) + 1e-3
         power = cv2.GaussianBlur(power, (0, 0), across, sigmaY=down, borderType=cv2.BORDER_CONSTANT)
         return np.asarray(power / power.sum())
