@@ -24,6 +24,9 @@ def add_twin_config(cfg: CfgNode) -> None:
     # The lite backbone's coarsest level comes from a narrow ResNet stage of this many channels, which also
     # tells the finer levels what lies around them. With 0 it comes from one convolution.
     cfg.MODEL.FPN.CONTEXT_CHANNELS = 0
+    # For each block of the lite backbone's ResNet, the channels between its two convolutions. A run that
+    # starts from a wider weights file first fits the narrow blocks to it. Empty: as MODEL.WEIGHTS has them.
+    cfg.MODEL.RESNETS.MIDDLE_CHANNELS = []
 
     twin = cfg.MODEL.TWIN = CfgNode()
     # 1 gives the same model with a single head and neither twin loss, to compare with.

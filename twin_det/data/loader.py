@@ -84,11 +84,11 @@ def build_train_loader(cfg: CfgNode, records: list[Record], first_step: int = 0)
         yield batch.examples()
 
 
-def calibration_images(cfg: CfgNode, records: list[Record], side: int = 256) -> list[np.ndarray]:
+def calibration_images(cfg: CfgNode, records: list[Record], count: int, side: int = 256) -> list[np.ndarray]:
     """Squares of training examples, around a ship where there is one, as (channels, side, side)."""
     mapper, rng = _mapper(cfg, records), np.random.default_rng(0)
     images = []
-    for _ in range(cfg.TEST.INT8_EXAMPLES):
+    for _ in range(count):
         example = mapper(mapper.sources.draw(rng), rng)
         image, centres = example["image"].numpy(), example["instances"].gt_boxes.get_centers().numpy()
         corner = rng.choice(centres) - side / 2 if len(centres) else np.zeros(2)

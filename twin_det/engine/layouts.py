@@ -22,6 +22,7 @@ def keep_layout(cfg: CfgNode, stored: dict[str, Any]) -> None:
     then = merge_stored(load_config(), stored)
     merge_stored(cfg.MODEL, {"ANCHOR_GENERATOR": stored["MODEL"]["ANCHOR_GENERATOR"]})
     cfg.MODEL.FPN.NORM, cfg.MODEL.FPN.CONTEXT_CHANNELS = then.MODEL.FPN.NORM, then.MODEL.FPN.CONTEXT_CHANNELS
+    cfg.MODEL.RESNETS.MIDDLE_CHANNELS = then.MODEL.RESNETS.MIDDLE_CHANNELS
     cfg.INPUT.SAR.WIDE_RANGE = then.INPUT.SAR.WIDE_RANGE
     if not (cfg.MODEL.TWIN.HULL_WEIGHT and then.MODEL.TWIN.HULL_WEIGHT):
         cfg.MODEL.TWIN.HULL_WEIGHT = then.MODEL.TWIN.HULL_WEIGHT
@@ -33,6 +34,8 @@ def set_new_layout(cfg: CfgNode, records: list[Record]) -> None:
     if is_ours(cfg.MODEL.WEIGHTS):
         then = merge_stored(load_config(), read_config(cfg.MODEL.WEIGHTS, KIND))
         cfg.MODEL.FPN.CONTEXT_CHANNELS = cfg.MODEL.FPN.CONTEXT_CHANNELS or then.MODEL.FPN.CONTEXT_CHANNELS
+        resnets = cfg.MODEL.RESNETS
+        resnets.MIDDLE_CHANNELS = resnets.MIDDLE_CHANNELS or then.MODEL.RESNETS.MIDDLE_CHANNELS
         cfg.INPUT.SAR.WIDE_RANGE |= then.INPUT.SAR.WIDE_RANGE
         if twin.ASSIGNMENT.lower() == "aligned":
             twin.HULL_WEIGHT = twin.HULL_WEIGHT or then.MODEL.TWIN.HULL_WEIGHT

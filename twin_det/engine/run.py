@@ -88,7 +88,7 @@ def _train(cfg: CfgNode, args: Namespace) -> dict[str, Any]:
         trainer.train()
     if comm.is_main_process() and cfg.TEST.INT8_EXAMPLES and (last := _last_checkpoint(cfg)):
         logger.info(f"Adding an int8 graph to {last}")
-        add_int8_graph(last, cfg, calibration_images(cfg, labels.records))
+        add_int8_graph(last, cfg, calibration_images(cfg, labels.records, cfg.TEST.INT8_EXAMPLES))
         if cfg.TEST.SCOUT_STEPS:
             logger.info(f"Teaching a scout for {last}")
             add_scout(last, cfg, records)

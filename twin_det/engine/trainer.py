@@ -22,6 +22,7 @@ from ..runtime.training import todays_settings
 from ..weights import KIND
 from .averaging import WeightAverage
 from .evaluation import evaluate
+from .narrowing import narrow_start
 from .optimizers import build_optimizer, load_optimizer_state
 
 
@@ -77,6 +78,8 @@ class Trainer(DefaultTrainer):
     def resume_or_load(self, resume: bool = True) -> None:
         with todays_settings(self.scheduler, self.max_iter):
             super().resume_or_load(resume)
+        if not self.start_iter:
+            narrow_start(self.checkpointer.model, self.cfg, self.records)
         if self.average:
             self.average.start_at(self.start_iter)
 

@@ -86,6 +86,10 @@ def fine_tune(weights: Path, labels: Sequence[Path], output: Path, overrides: Se
             tuned = merge_stored(load_config(), after.config)
             tuned.TEST.INT8_EXAMPLES = cfg.TEST.INT8_EXAMPLES
             add_int8_graph(
-                last, tuned, calibration_images(tuned, load_training_set(cfg.DATASETS.TRAIN).records)
+                last,
+                tuned,
+                calibration_images(
+                    tuned, load_training_set(cfg.DATASETS.TRAIN).records, cfg.TEST.INT8_EXAMPLES
+                ),
             )
         export_weights(last, output)
