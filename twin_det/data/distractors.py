@@ -6,23 +6,15 @@ from numpy.random import Generator
 
 from ..runtime.boxes import shared_area
 
-_WAKE, _BREAKERS, _GLITTER, _BIRDS = 0.4, 0.25, 0.06, 0.2  # shares of ships, or of pieces, that get each
+_WAKE, _BREAKERS, _GLITTER, _BIRDS = 0.5, 0.25, 0.06, 0.2  # shares of ships, or of pieces, that get each
 
 
 def add_distractors(image: np.ndarray, boxes: np.ndarray, waterline: float | None, rng: Generator) -> None:
-    """None covers a ship. `waterline` is a row from which down there is water, if one is known."""
+    """None covers more of a ship than its stern. From the row `waterline` down, if known, there is water."""
     height, width = image.shape[:2]
-    for x1, y1, x2, y2 in boxes:
-        if x2 - x1 < width / 2 and rng.random() < _WAKE:
-            length, tall = (
-                (x2 - x1) * rng.uniform(0.7, 4),
-                min(y2 - y1, (x2 - x1) / 2) * rng.uniform(0.3, 1.2),
-            )
-            left = rng.random() < 0.5
-            start = x1 - length if left else x2
-            _foam(
-                image, np.array([start, y2 - 0.8 * tall, start + length, y2 + 0.3 * tall]), boxes, left, rng
-            )
+    for number, box in enumerate(boxes):
+        if box[2] - box[0] < width / 2 and rng.random() < _WAKE:
+            _wake(image, box, np.delete(boxes, number, 0), rng)
     if waterline is not None and (top := max(waterline, 0)) < height:
         for _ in range(rng.integers(1, 4) * (rng.random() < _BREAKERS)):
             corner, length = rng.uniform((0, top), (width, height)), rng.uniform(10, 0.4 * width + 10)
@@ -35,6 +27,18 @@ def add_distractors(image: np.ndarray, boxes: np.ndarray, waterline: float | Non
             )
     for _ in range(rng.integers(1, 4) * (rng.random() < _BIRDS)):
         _bird(image, boxes, rng)
+
+
+def _wake(image: np.ndarray, ship: np.ndarray, others: np.ndarray, rng: Generator) -> None:
+    """It rises from under the stern, so that no edge tells where the ship ends. Spray can be the taller."""
+    x1, y1, x2, y2 = ship
+    length, tall = (x2 - x1) * rng.uniform(1, 5), min(y2 - y1, (x2 - x1) / 1.5) * rng.uniform(0.3, 1.8)
+    left, under = rng.random() < 0.5, (x2 - x1) * rng.uniform(0.1, 0.45)
+    start = x1 + under - length if left else x2 - under
+    middle = y2 - min(tall, y2 - y1) * rng.uniform(0.05, 0.35)
+    _foam(
+        image, np.array([start, middle - tall * 0.7, start + length, middle + tall * 0.7]), others, left, rng
+    )
 
 
 def _foam(
@@ -58,10 +62,13 @@ def _foam(
     if leftward is None:
         cover = grain - 2.2 + 2 * np.sin(np.pi * along)
     else:
-        fade = (along if leftward else 1 - along) ** rng.uniform(0.3, 1.2)
-        cover = (fade * (1 - across**2)) * (rng.uniform(1.2, 3) + 0.6 * grain) - 0.25
+        behind = 1 - along if leftward else along
+        fade = (1 - behind) ** rng.uniform(0.2, 1.2) * np.minimum(behind / rng.uniform(0.03, 0.15), 1)
+        spread = np.interp(behind, (0, rng.uniform(0.15, 0.8)), (rng.uniform(0.25, 0.7), 0.85))
+        body = 1 - (np.abs(across + 0.1 * grain) / spread).clip(0, 1)
+        cover = fade * body ** rng.uniform(0.7, 2) * (rng.uniform(1.2, 3.5) + 0.6 * grain) - 0.05
     cover, water = np.float32(rng.uniform(0.5, 1)) * np.clip(cover, 0, 1, dtype="f"), image[y1:y2, x1:x2]
-    white = np.full_like(water, min(int(water.mean() * 1.3 + 110), 250))
+    white = np.full_like(water, min(int(water.mean() * 1.3 + rng.uniform(100, 190)), 250))
     water[:] = cv2.blendLinear(white, water, cover, 1 - cover)
 
 
