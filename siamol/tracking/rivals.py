@@ -11,7 +11,7 @@ from .matcher import Response
 from .motion import Motion
 from .proposals import SAME_THING, Match
 
-TOUCHING = 0.1
+TOUCHING, _MOSTLY = 0.1, 0.5  # IoU
 _MOTION_FRAMES = 12
 _SIGHTINGS = 3  # in frames of 1/25 s, before a rival is believed
 
@@ -68,10 +68,13 @@ class Rivals:
                 self.rivals.append(_Rival(Motion(time, thing.box[:2], _MOTION_FRAMES), thing.box[2:], time))
 
 
-def without(response: Response, taken: Sequence[np.ndarray], expected: np.ndarray) -> Response:
-    """The response with no score for proposals that fit a `taken` box better than the `expected` one."""
+def without(response: Response, taken: Sequence[np.ndarray], expected: np.ndarray, in_view: bool) -> Response:
+    """The response with no score for proposals that fit a `taken` box better than the `expected` one.
+
+    A hidden target has no claim to what mostly fills a taken box, which is then the ship that hides it.
+    """
     if not taken:
         return response
     claims = iou(response.boxes, np.array(taken)[:, None]).max(0)
-    free = claims <= np.maximum(iou(response.boxes, expected), SAME_THING)
+    free = claims <= iou(response.boxes, expected).clip(SAME_THING, 1 if in_view else _MOSTLY)
     return replace(response, siamese=response.siamese * free, online=response.online * free)

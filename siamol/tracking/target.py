@@ -113,7 +113,8 @@ class Target:
         self.steady = cfg.OCCLUSION.RULE == "decline" and self.motion.scatter < limit
         rivals = self.rivals.boxes(self.time)
         taken = [*others, *rivals] if self.steady else list(others)
-        match = self._judge(frame, [without(response, taken, self.box) for response in responses])
+        free = [without(response, taken, self.box, self.presence.in_view) for response in responses]
+        match = self._judge(frame, free)
         if match is None and self._only_ship(frame):
             return Estimate(self._box_in_frame(), self.score, State.VISIBLE)
         if match is None:
