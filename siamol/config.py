@@ -25,6 +25,7 @@ _RANGES = {
     (1, 10_000): "SEARCH.MOTION_FRAMES ONLINE.MEMORY TEMPLATE.PERIOD TRAIN.FRAME_GAP TRAIN.STAGES",
     (1, 1000): "REDETECTION.WINDOWS REDETECTION.LOOK_PERIOD",
     (1, 16): "ONLINE.FILTER_SIZE",
+    (1, 23): "ONLINE.FIRST_CROPS",
     (2, 1024): "ONLINE.CHANNELS",
     (128, 1024): "SEARCH.SIZE TRAIN.CROP_SIZE",
 }
@@ -160,15 +161,17 @@ def _add_learning(cfg: CfgNode) -> None:
     online.ATTENTION = "sigmoid"
     # Side of the filter, in cells of 16 crop pixels.
     online.FILTER_SIZE = 4
-    # Gauss-Newton steps on the first frame.
-    online.FIRST_STEPS = 6
+    # Changed crops of the first frame that it starts from, up to ATOM's 23. Each costs a run of the network.
+    online.FIRST_CROPS = 5
+    # Gauss-Newton steps on the first frame. ATOM takes 6.
+    online.FIRST_STEPS = 2
     # Spread each later update of the filter over the next frames, so that none waits for all of it.
     online.SPREAD = True
     # Samples between updates of the filter. Each clear frame that the network sees gives one.
     online.PERIOD = 10
     # The same, while a distractor is near.
     online.DISTRACTED_PERIOD = 3
-    # Samples kept, the first frame's 30 included. ATOM keeps 250.
+    # Samples kept, the first frame's included. ATOM keeps 250.
     online.MEMORY = 100
     # A target that is not steady and falls below this share of its usual score is learned as if distracted.
     online.SURPRISE = 0.75

@@ -18,7 +18,7 @@ class Appearance:
         self.matcher, self.settings = matcher, cfg.TEMPLATE
         window = matcher.window(box)
         crop, box = window.pixels(frame), window.to_crop(box)
-        crops, centres = changed_crops(crop) if cfg.ONLINE.WEIGHT else ([crop], np.zeros((1, 2)))
+        crops, centres = changed_crops(crop, cfg.ONLINE.FIRST_CROPS if cfg.ONLINE.WEIGHT else 1)
         features, online = matcher.describe(crops)
         self.first = self.template = matcher.template(features, box)
         self.album: deque[np.ndarray] = deque(maxlen=_ALBUM)

@@ -72,7 +72,7 @@ def test_memory_is_bounded_and_keeps_the_first_frame(rates):
 def test_there_are_30_first_samples_and_each_is_labelled_where_the_target_went():
     crop = np.zeros((128, 128, 3), np.uint8)
     crop[60:68, 60:68] = 255
-    crops, centres = changed_crops(crop)
+    crops, centres = changed_crops(crop, 23)
     found = [np.argwhere(changed[..., 0] > 100).mean(0)[::-1] - 63.5 for changed in crops]
     assert np.abs(found - centres).max() < 0.5
     assert [len(part) for part in with_dropouts(np.ones((len(crops), 2, 2, 8)), centres)] == [30, 30]
