@@ -92,7 +92,8 @@ class Trainer(DefaultTrainer):
         start = time.perf_counter()
         batch = next(self._trainer._data_loader_iter)
         data_time = time.perf_counter() - start
-        with self.autocast:
+        # TorchScript would rewrite the focal loss after one call, and a resumed run round differently.
+        with self.autocast, torch.jit.optimized_execution(False):
             losses = self.model(batch)
         self.optimizer.zero_grad()
         self.scaler.scale(torch.stack(list(losses.values())).sum()).backward()
