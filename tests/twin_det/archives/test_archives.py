@@ -2,7 +2,11 @@
 
 import os
 import shutil
+import subprocess
+import sys
+from importlib.util import find_spec
 from pathlib import Path
+from subprocess import PIPE
 
 import psutil
 import pytest
@@ -59,6 +63,18 @@ def test_an_unforeseen_failure_on_one_input_does_not_stop_the_rest(archive, monk
     assert "0.png" in capsys.readouterr().err
 
 
+CLUSTER = """
+import sys
+from ray.cluster_utils import Cluster
+node = {"num_cpus": 2, "num_gpus": 0, "object_store_memory": 80 * 2**20, "node_ip_address": "127.0.0.1"}
+nodes = Cluster(initialize_head=True, head_node_args=node | {"include_dashboard": False})
+nodes.add_node(**node)
+print("address", nodes.address, flush=True)
+sys.stdin.read()
+nodes.shutdown()
+"""
+
+
 @pytest.fixture
 def cluster(tmp_path, monkeypatch):
     """A Ray cluster of two nodes, on loopback."""
@@ -68,12 +84,12 @@ def cluster(tmp_path, monkeypatch):
     monkeypatch.setenv("RAY_USAGE_STATS_ENABLED", "0")
     monkeypatch.setenv("RAY_USAGE_STATS_REPORT_URL", "")  # or it reports that reports are off
     monkeypatch.setenv("RAY_ENABLE_WINDOWS_OR_OSX_CLUSTER", "0")
-    node = {"num_cpus": 2, "num_gpus": 0, "object_store_memory": 80 * 2**20, "node_ip_address": "127.0.0.1"}
-    utilities = pytest.importorskip("ray.cluster_utils")
-    nodes = utilities.Cluster(initialize_head=True, head_node_args=node | {"include_dashboard": False})
-    nodes.add_node(**node)
-    yield nodes.address
-    nodes.shutdown()
+    if not find_spec("ray"):
+        pytest.skip("needs ray")
+    # In a process of its own: what Ray's client leaves behind crashes a later fork, as of a loader process.
+    with subprocess.Popen([sys.executable, "-c", CLUSTER], stdin=PIPE, stdout=PIPE, text=True) as nodes:
+        yield next(line.split()[1] for line in nodes.stdout if line.startswith("address "))
+        nodes.communicate()
 
 
 def busy_workers():
