@@ -164,7 +164,7 @@ def _add_learning(cfg: CfgNode) -> None:
     # Changed crops of the first frame that it starts from, up to ATOM's 23. Each costs a run of the network.
     online.FIRST_CROPS = 5
     # Gauss-Newton steps on the first frame. ATOM takes 6.
-    online.FIRST_STEPS = 2
+    online.FIRST_STEPS = 3
     # Spread each later update of the filter over the next frames, so that none waits for all of it.
     online.SPREAD = True
     # Samples between updates of the filter. Each clear frame that the network sees gives one.

@@ -9,7 +9,7 @@ import numpy as np
 from ..geometry import iou
 from .clock import lasted
 from .proposals import SAME_THING
-from .scenery import Snapshot, has_moved, surroundings
+from .scenery import Snapshot, has_moved, is_other_shore, surroundings
 from .surroundings import Surroundings
 
 _SCENERY_REACH = 0.5  # of a thing's size: what the camera's measured motion may be wrong by
@@ -92,6 +92,11 @@ class Absence:
         """Whether this stood here already, while the target was seen somewhere else."""
         place = self._last.snapshot.place_of(frame, box, self._offset - self._then, _SCENERY_REACH)
         return place is not None and bool(iou(place, self._last.box) < SAME_THING)
+
+    def in_new_scenery(self, frame: np.ndarray, box: np.ndarray) -> bool:
+        """Whether the last snapshot did not show this place. A cut leaves no measured motion."""
+        before = surroundings(self._last.snapshot.frame, box - np.append(self._offset - self._then, (0, 0)))
+        return self.stirred or is_other_shore(before, surroundings(frame, box))
 
     def newcomers(self, frame: np.ndarray, taken: list[np.ndarray]) -> list[np.ndarray]:
         """Detected ships that could be the target. There are none for a target that is no ship."""

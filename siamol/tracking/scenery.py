@@ -89,6 +89,11 @@ def is_ashore(before: np.ndarray, after: np.ndarray) -> bool:
     return bool(after.std() > _BUSY) and _likeness(before, after) > _ALIKE
 
 
+def is_other_shore(before: np.ndarray, after: np.ndarray) -> bool:
+    """Whether busy `surroundings` have taken the place of others."""
+    return bool(after.std() > _BUSY) and has_moved(before, after)
+
+
 def _likeness(before: np.ndarray, after: np.ndarray) -> float:
     inner = before[_SLACK:-_SLACK, _SLACK:-_SLACK]
     return float(cv2.matchTemplate(after, inner, cv2.TM_CCOEFF_NORMED).max())

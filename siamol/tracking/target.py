@@ -236,7 +236,7 @@ class Target:
         alike = self.appearance.likeness(candidate) >= (
             settings.ON_COURSE if on_course else settings.LIKENESS
         )
-        if alike and (on_course or not (absence.was_moving and absence.stirred)):
+        if alike and (on_course or not (absence.was_moving and absence.in_new_scenery(frame, candidate.box))):
             return True
         moves = absence.moves(frame, candidate.box, new=redetector.sightings == settings.SIGHTINGS)
         if moves is False:
