@@ -16,8 +16,11 @@ demo: $(READY)
 	$(PYTHON) -m siamol.demo demo
 
 # One thread each: processes whose threads spin on the same cores run many times slower.
+# They keep freed memory, since asking the system for it again slows every training step.
 test: $(READY)
-	OMP_NUM_THREADS=1 $(PYTHON) -m pytest --numprocesses logical --maxprocesses 4 --dist loadfile
+	$(PYTHON) -m compileall -q twin_det siamol
+	OMP_NUM_THREADS=1 MALLOC_TRIM_THRESHOLD_=2000000000 MALLOC_MMAP_THRESHOLD_=1000000000 \
+		$(PYTHON) -m pytest --numprocesses logical --maxprocesses 4 --dist loadfile
 
 lint: $(READY)
 	$(PYTHON) -m ruff check .

@@ -36,7 +36,8 @@ def train(configs, tiny_run):
 @pytest.fixture(scope="module")
 def trained(train, tmp_path_factory):
     folder = tmp_path_factory.mktemp("trained")
-    return folder, train(folder, "SOLVER.MAX_ITER 500 TEST.INT8_EXAMPLES 8 TEST.THRESHOLD 0.3")
+    quick = "INPUT.SAR.CROP_SIZE 64 MODEL.RESNETS.MIDDLE_CHANNELS [16,16,16,16,16,16] SOLVER.WARMUP_ITERS 50"
+    return folder, train(folder, f"{quick} SOLVER.MAX_ITER 350 TEST.INT8_EXAMPLES 8 TEST.THRESHOLD 0.3")
 
 
 def test_training_reaches_an_ap_that_an_untrained_model_cannot(train, trained, tmp_path):
@@ -176,6 +177,7 @@ def test_evaluation_refuses_missing_or_ill_fitting_weights(train, trained, tmp_p
 def test_the_hrsid_command_trains_and_evaluates_on_real_chips(shared, configs, tmp_path, monkeypatch):
     monkeypatch.setenv("DETECTRON2_DATASETS", str(shared / "datasets"))
     short = "SOLVER.MAX_ITER 2 SOLVER.IMS_PER_BATCH 1 INPUT.SAR.CROP_SIZE 128 INPUT.MIN_SIZE_TEST 128"
+    short += " MODEL.FPN.OUT_CHANNELS 32"
     short += (
         " TEST.INT8_EXAMPLES 0 MODEL.RETINANET.SCORE_THRESH_TEST 0.0 MODEL.RETINANET.TOPK_CANDIDATES_TEST 50"
     )

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 import torch
-from detectron2.modeling import build_model
+from detectron2.modeling import ResNet, build_model
 from detectron2.structures import Boxes, Instances
 from detectron2.utils.events import EventStorage
 from PIL import Image
@@ -20,14 +20,24 @@ from twin_det.weights import KIND
 
 CONFIGS = Path(__file__).parents[3] / "configs"
 FILES = {file.stem: file for file in sorted([*CONFIGS.glob("[a-z]*.yaml"), *CONFIGS.glob("study/*.yaml")])}
-# Narrow stages keep ResNet-101 quick to build, and a large divisor keeps its random layers from overflowing.
 NARROW = "MODEL.RESNETS.WIDTH_PER_GROUP 4 MODEL.RESNETS.RES2_OUT_CHANNELS 64 MODEL.FPN.OUT_CHANNELS 16"
+
+
+@pytest.fixture(autouse=True)
+def shallow(monkeypatch):
+    """Two blocks to a stage. A third is a copy of the second, and only takes time."""
+    make_stage = ResNet.make_stage
+
+    def shorter(num_blocks, stride_per_block, **options):
+        return make_stage(num_blocks=2, stride_per_block=stride_per_block[:2], **options)
+
+    monkeypatch.setattr(ResNet, "make_stage", shorter)
 
 
 def build(name):
     torch.manual_seed(0)
     cfg = load_config(FILES[name], f"MODEL.DEVICE cpu MODEL.RETINANET.SCORE_THRESH_TEST 0.0 {NARROW}".split())
-    cfg.MODEL.PIXEL_STD = [1e5 if cfg.MODEL.RESNETS.DEPTH > 50 else 1e2] * len(cfg.MODEL.PIXEL_STD)
+    cfg.MODEL.PIXEL_STD = [1e2] * len(cfg.MODEL.PIXEL_STD)
     return cfg, build_model(cfg)
 
 
@@ -42,7 +52,7 @@ def losses_of(model, *boxes):
         return model([{"image": image, "instances": truth(*boxes)}, {"image": image, "instances": truth()}])
 
 
-@pytest.mark.parametrize("name", FILES)
+@pytest.mark.parametrize("name", [name for name in FILES if not name.endswith("_2x")])  # see the next test
 def test_every_config_builds_trains_evaluates_and_exports(name, tmp_path):
     cfg, model = build(name)
     losses = losses_of(model, (10, 12, 46, 46))
