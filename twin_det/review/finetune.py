@@ -21,6 +21,7 @@ from ..runtime.weights import load_weights, read_config, save_weights
 from ..weights import KIND, calibrates_pictures, is_camera
 
 _TUNED = 0.5  # the new weights' share in the result
+_INT8_EXAMPLES = 24
 _SETTINGS = {
     "DATASETS.TEST": [],
     "DATASETS.LABEL_OFFSETS": [],
@@ -63,6 +64,7 @@ def fine_tune(weights: Path, labels: Sequence[Path], output: Path, overrides: Se
         "MODEL.DEVICE": device_name(),
         "MODEL.WEIGHTS": str(weights),
         "INPUT.SAR.CALIBRATE_PICTURES": calibrates_pictures(stored),
+        "TEST.INT8_EXAMPLES": min(cfg.TEST.INT8_EXAMPLES, _INT8_EXAMPLES),
         "DATASETS.TRAIN": sets + ["simulated"] * simulated,
         "DATASETS.SHARES": [1.0] * len(sets) + [float(len(sets))] * simulated,
     }
