@@ -9,6 +9,8 @@ import numpy as np
 from ..runtime.boxes import Rectangle, area, shared_area
 from .screening import STRIDE
 
+Pieces = list[tuple[Rectangle, Rectangle]]
+
 _CONTEXT = np.ones((3, 3), np.uint8)  # cells shown to the network around each one that passes
 _JOIN_COST = 1.1  # the most area that two overlapping windows may have as one, over what they have apart
 _SIDES = [STRIDE * count for count in (2, 3, 4, 6, 8, 10, 12, 16, 20, 25, 32, 48)]
@@ -56,8 +58,8 @@ def tight_windows(cells: np.ndarray, side: int, reach: float) -> tuple[list[Rect
     windows: list[Rectangle] = []
     for group, (x, y, width, height, _) in enumerate(stats[1:].tolist(), 1):
         inside = groups[y : y + height, x : x + width] == group
-        points = np.argwhere(inside & cells[y : y + height, x : x + width])[:, ::-1] + (x, y)
-        for (x1, y1, x2, y2), window in _pieces(points, points, side, reach, shape):
+        passed = inside & cells[y : y + height, x : x + width]
+        for (x1, y1, x2, y2), window in _cheapest(passed, (x, y), side, reach, shape):
             around = np.s_[max(y1 - 1, 0) : y2 + 1, max(x1 - 1, 0) : x2 + 1]
             owners[around][(groups[around] == group) & (owners[around] < 0)] = len(windows)
             owners[y1:y2, x1:x2][groups[y1:y2, x1:x2] == group] = len(windows)
@@ -71,9 +73,25 @@ def tight_windows(cells: np.ndarray, side: int, reach: float) -> tuple[list[Rect
     return [windows[number] for number in kept], np.append(numbers, -1)[owners]
 
 
-def _pieces(
-    own: np.ndarray, group: np.ndarray, side: int, reach: float, shape: tuple[int, int]
-) -> list[tuple[Rectangle, Rectangle]]:
+def _cheapest(
+    passed: np.ndarray, corner: tuple[int, int], side: int, reach: float, shape: tuple[int, int]
+) -> Pieces:
+    """In a coarse scene, patches of a group that do not touch are too far apart to be one ship."""
+    points = np.argwhere(passed)[:, ::-1] + corner
+    together = _pieces(points, points, side, reach, shape)
+    count, patches = cv2.connectedComponents(passed.view(np.uint8))
+    if reach > _SMALL or count == 2:
+        return together
+    parts = (points[patches[passed] == number] for number in range(1, count))
+    apart = [piece for part in parts for piece in _pieces(part, part, side, reach, shape)]
+    return min(together, apart, key=lambda pieces: _cost(pieces, _OVERHEAD // 4))
+
+
+def _cost(pieces: Pieces, overhead: int = _OVERHEAD) -> int:
+    return sum((x2 - x1) * (y2 - y1) + overhead for _, (x1, y1, x2, y2) in pieces)
+
+
+def _pieces(own: np.ndarray, group: np.ndarray, side: int, reach: float, shape: tuple[int, int]) -> Pieces:
     """The bounds and the window of each part of `own`, which are some of a group's cells as x, y."""
     first, last = own.min(0), own.max(0) + 1
     bounds = shown = np.append(first, last)
@@ -94,7 +112,7 @@ def _pieces(
         return whole
     before = own[:, axis] < (first + last)[axis] // 2
     parts = [piece for half in (before, ~before) for piece in _pieces(own[half], group, side, reach, shape)]
-    return min(whole, parts, key=lambda pieces: sum(area(np.array([w for _, w in pieces])) + _OVERHEAD))
+    return min(whole, parts, key=_cost)
 
 
 def wide_window(box: np.ndarray, shape: Sequence[int]) -> Rectangle:

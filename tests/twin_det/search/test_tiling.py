@@ -2,6 +2,7 @@ from dataclasses import replace
 from itertools import pairwise
 
 import numpy as np
+import pytest
 import torch
 from detectron2.structures import Boxes
 from hypothesis import given
@@ -122,3 +123,10 @@ def test_screening_passes_every_boat_that_the_network_finds_down_to_its_limit(de
     found = Search(detector.network, detector.threshold, screened=False)(Picture(picture, False), np.ones(2))
     x, y = (centres(found) // STRIDE).astype(int).T
     assert 50 < len(found) < 115 and (windows_around(bright_cells(picture))[1][y, x] >= 0).all()
+
+
+@pytest.mark.parametrize(("reach", "sides"), [(24, [(64, 64)] * 2), (200, [(192, 96)])])
+def test_near_patches_share_a_window_only_where_they_could_be_one_ship(reach, sides):
+    cells = np.zeros((20, 30), bool)
+    cells[8:10, 8:11] = cells[8:10, 13:16] = True
+    assert [(x2 - x1, y2 - y1) for x1, y1, x2, y2 in tight_windows(cells, 16, reach)[0]] == sides
