@@ -8,9 +8,11 @@ from hypothesis import strategies as st
 
 from siamol.config import tracking_config
 from siamol.tracking.clock import FRAME
+from siamol.tracking.matcher import Response
 from siamol.tracking.motion import Motion
 from siamol.tracking.occlusion import TableRule, make_rule
 from siamol.tracking.redetection import Sweep
+from siamol.tracking.rivals import without
 
 
 def states(rule, scores):
@@ -94,3 +96,10 @@ def test_two_sparse_positions_give_a_ships_course_and_not_a_leaps(step, speed):
     motion = Motion(0, np.zeros(2), 30)
     motion.record(0.24, np.array([step, 0, 80, 20]))
     assert motion.velocity == pytest.approx([speed, 0])
+
+
+@pytest.mark.parametrize(("in_view", "scores"), [(True, [1, 1]), (False, [0, 1])])
+def test_a_hidden_target_has_no_claim_to_what_a_look_alike_fills(in_view, scores):
+    boxes, ones = np.array([(100.0, 50, 60, 20), (135, 50, 60, 20)]), np.ones(2)
+    response = Response(None, boxes, ones, ones, ones, None, None)
+    assert without(response, [np.array([90, 50, 70, 20])], boxes[0], in_view).siamese.tolist() == scores
