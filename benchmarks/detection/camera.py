@@ -60,7 +60,9 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
     parser.add_argument("datasets", nargs="+")
     parser.add_argument("--yolox", type=Path)
-    args, ours = parser.parse_args(), ShipDetector("camera", LOWEST)
+    parser.add_argument("--weights", default="camera")
+    args = parser.parse_args()
+    ours = ShipDetector(args.weights, LOWEST)
     methods: dict[str, Callable] = {
         "Ours": lambda picture: [(s.x, s.y, s.w, s.h, s.score) for s in ours(picture)]
     }
