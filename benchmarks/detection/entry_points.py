@@ -76,7 +76,9 @@ def make_inputs(folder: Path, chips: int, images: int, side: int, ships: int) ->
             ],
         }
         (folder / f"{name}.json").write_text(json.dumps(labels))
-    values = (100 * render_rows(scatter_ships(side, side, ships, 0), side, 0, side, 0)).astype(np.uint16)
+    afloat = scatter_ships(side, side, ships, 0)
+    strips = (render_rows(afloat, side, top, min(top + 1024, side), 0) for top in range(0, side, 1024))
+    values = np.vstack([(100 * strip).astype(np.uint16) for strip in strips])
     place = {"crs": "EPSG:32624", "transform": from_origin(400_000, 4_000_000, 10, 10)}
     with rasterio.open(
         folder / "scene.tif", "w", width=side, height=side, count=1, dtype="uint16", **place

@@ -92,6 +92,8 @@ def main() -> None:
         print(f"spell {spell}: {dict(true)}, logged {dict(new)}", file=sys.stderr)
         with skipped.open("ab") as file:
             file.write(bytes(86_400 // SPELLS))
+    last = psutil.Process(process.pid)
+    cores = sum(last.cpu_times()[:2]) / (time.time() - last.create_time())
     process.terminate()
     process.wait()
     kinds, of_ships = (
@@ -100,6 +102,7 @@ def main() -> None:
     )
     print(f"{right} of {SPELLS} spells had exactly their two crossings. Events: {dict(kinds)}")
     print(f"Events that one id has twice: {sum(count > 1 for count in of_ships.values())}")
+    print(f"Cores kept busy since the last kill: {cores:.2f}")
     print("Memory in MB, after each spell since the last kill:", *(f"{size:.0f}" for size in memory))
 
 
