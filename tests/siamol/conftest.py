@@ -1,3 +1,4 @@
+import logging
 import sys
 
 import cv2
@@ -8,6 +9,12 @@ from siamol import cli
 from siamol.simulation.drawn import drawn_crossing
 from siamol.video.annotated import video_writer
 from siamol.video.decoding import Frame
+
+
+@pytest.fixture(autouse=True)
+def warnings_are_logged(caplog):
+    """Whatever level a library has left on the root logger in an earlier test."""
+    caplog.set_level(logging.WARNING, "siamol")
 
 
 @pytest.fixture(scope="session")
