@@ -13,7 +13,7 @@ from siamol.video.decoding import Frame
 
 @pytest.fixture(autouse=True)
 def warnings_are_logged(caplog):
-    """Whatever level a library has left on the root logger in an earlier test."""
+    """NNCF's `set_log_level`, in an earlier test, also raises the level of pytest's handler."""
     caplog.set_level(logging.WARNING, "siamol")
 
 
