@@ -27,6 +27,13 @@ class Motion:
         self.scatter = np.inf  # how far the positions lie from the line, in pixels
         self.pace = 1.0  # 1 for a brisk target, and less for a slow one
 
+    def anew(self, time: float, position: np.ndarray, same_course: bool) -> "Motion":
+        """A line from here. On the `same_course`, the old one's measures serve until it has its own."""
+        motion = Motion(time, position, self.memory)
+        if same_course:
+            motion.velocity, motion.scatter = self.velocity, self.scatter
+        return motion
+
     def record(self, time: float, box: np.ndarray) -> None:
         self.last = time, *box[:2]
         frames = (time - self.history[-1][0]) * self.pace / FRAME

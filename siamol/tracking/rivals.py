@@ -35,25 +35,31 @@ class Rivals:
         self.patience, self.looked = patience, 0.0
         self.rivals: list[_Rival] = []
 
-    def boxes(self, time: float) -> list[np.ndarray]:
-        """Where they are expected. Call it once for each look."""
+    def age(self, time: float) -> None:
+        """Call it once for each look."""
         step, self.looked = time - self.looked, time
         for rival in self.rivals:
             rival.unseen += min(step, LONGEST_STEP)
         self.rivals = [rival for rival in self.rivals if not lasted(rival.unseen, self.patience)]
+
+    def boxes(self, time: float) -> list[np.ndarray]:
+        """Where they are expected."""
         return [rival.box(time) for rival in self.rivals if rival.sightings >= _SIGHTINGS]
 
     def observe(
         self,
         time: float,
         things: Sequence[Match],
-        target: np.ndarray,
+        target: np.ndarray | None,
         velocity: np.ndarray,
         target_seen: bool,
     ) -> None:
-        """Move rivals to the `things` that fit them. Others become rivals if the target is seen elsewhere."""
+        """Move rivals to the `things` that fit them. Others become rivals if the target is seen elsewhere.
+
+        A hidden `target` is None: what shows in its place is the ship in front.
+        """
         for thing in things:
-            fit = float(iou(thing.box, target))
+            fit = 0.0 if target is None else float(iou(thing.box, target))
             overlaps = [float(iou(thing.box, rival.box(time))) for rival in self.rivals]
             if max(overlaps, default=0) > max(fit, SAME_THING):
                 rival = self.rivals[int(np.argmax(overlaps))]

@@ -94,7 +94,7 @@ class Target:
             self.gap, self.looked = self.time - self.looked, self.time
         boxes = [self.box] * self.looking
         if self.redetector and self.absence:
-            places, ships = self.absence.places(self.box), self.absence.newcomers(frame, others)
+            places, ships = self.absence.places(self.box), self.absence.newcomers(frame, self._taken(others))
             alike = self.absence.look_alikes(frame, self.cfg.REDETECTION.SCALES)
             boxes += self.redetector.next_boxes(places, alike, ships)
         elif self.redetector:
@@ -111,8 +111,8 @@ class Target:
         cfg, responses = self.cfg, [self.calibrate(response) for response in responses]
         limit = cfg.OCCLUSION.STEADY * np.sqrt(self.box[2:].prod())
         self.steady = cfg.OCCLUSION.RULE == "decline" and self.motion.scatter < limit
-        rivals = self.rivals.boxes(self.time)
-        taken = [*others, *rivals] if self.steady else list(others)
+        self.rivals.age(self.time)
+        rivals, taken = self.rivals.boxes(self.time), self._taken(others)
         free = [without(response, taken, self.box, self.presence.in_view) for response in responses]
         match = self._judge(frame, free)
         if match is None and self._only_ship(frame):
@@ -127,7 +127,8 @@ class Target:
             self._wait(match)
             if self._only_ship(frame):
                 return Estimate(self._box_in_frame(), self.score, State.VISIBLE)
-        self.rivals.observe(self.time, things, self.box, self.motion.velocity, self.rule.clear(match.score))
+        shown = self.box if self.rule.visible else None
+        self.rivals.observe(self.time, things, shown, self.motion.velocity, self.rule.clear(match.score))
         self.score, state = match.score, self._state(match)
         if state is State.VISIBLE and self._calm(match, things, [*others, *rivals]):
             self.carrier.hold(frame, self.box)
@@ -163,6 +164,9 @@ class Target:
     def _inside(self) -> bool:
         return bool(((self.box[:2] > 0) & (self.box[:2] < self.frame_size)).all())
 
+    def _taken(self, others: Sequence[np.ndarray]) -> list[np.ndarray]:
+        return [*others, *self.rivals.boxes(self.time)] if self.steady else list(others)
+
     def _far_outside(self, position: np.ndarray) -> bool:
         return bool(((position < -self.box[2:]) | (position > self.frame_size + self.box[2:])).any())
 
@@ -197,7 +201,7 @@ class Target:
             self.rule.visible = True
             growth = bool(self.size_rate) * _wholeness(found) * (found.box - self.box)[2:]
             self.box, self.looked = np.append(found.box[:2], self.box[2:] + growth), self.time
-            self.motion = Motion(self.time, found.box[:2], self.cfg.SEARCH.MOTION_FRAMES)
+            self.motion = self.motion.anew(self.time, found.box[:2], self.steady and self._on_course(found))
         return found or match
 
     def _calm(self, match: Match, things: list[Match], taken: list[np.ndarray]) -> bool:

@@ -11,8 +11,9 @@ from siamol.tracking.clock import FRAME
 from siamol.tracking.matcher import Response
 from siamol.tracking.motion import Motion
 from siamol.tracking.occlusion import TableRule, make_rule
+from siamol.tracking.proposals import Match
 from siamol.tracking.redetection import Sweep
-from siamol.tracking.rivals import without
+from siamol.tracking.rivals import Rivals, without
 
 
 def states(rule, scores):
@@ -103,3 +104,22 @@ def test_a_hidden_target_has_no_claim_to_what_a_look_alike_fills(in_view, scores
     boxes, ones = np.array([(100.0, 50, 60, 20), (135, 50, 60, 20)]), np.ones(2)
     response = Response(None, boxes, ones, ones, ones, None, None)
     assert without(response, [np.array([90, 50, 70, 20])], boxes[0], in_view).siamese.tolist() == scores
+
+
+def test_a_look_alike_is_followed_while_it_hides_the_target():
+    rivals, target = Rivals(15 * FRAME), np.array([200.0, 50, 60, 20])
+    for number in range(120):
+        time, sister = number * FRAME, np.array([100.0 + min(2 * number, 100), 50, 60, 20])
+        hidden = sister[0] > 170
+        rivals.age(time)
+        rivals.observe(time, [Match(sister, 1, 1, None)], None if hidden else target, np.zeros(2), not hidden)
+    assert np.array(rivals.boxes(time)) == pytest.approx(sister[None], abs=1)
+
+
+@pytest.mark.parametrize(("same_course", "speed", "steady"), [(True, 50, True), (False, 0, False)])
+def test_a_target_that_comes_out_on_its_course_keeps_its_speed(same_course, speed, steady):
+    motion = Motion(0, np.zeros(2), 30)
+    for time in FRAME * np.arange(1, 30):
+        motion.record(time, np.array([50 * time, 0, 60, 20]))
+    again = motion.anew(3, np.array([140, 0]), same_course)
+    assert again.predict(4) == pytest.approx((140 + speed, 0)) and (again.scatter < 1) == steady
