@@ -1,12 +1,17 @@
-# A camera detector of little over half the cost, with looser boxes: the shipped one, with narrower blocks.
+# A cheaper camera detector, with slightly looser boxes: a narrower network that imitates the shipped one.
 _BASE_: twin_lite_camera_stage2.yaml
 MODEL:
   WEIGHTS: twin_det/weights/twin_lite_camera.safetensors
   BACKBONE:
     FREEZE_AT: 1
   RESNETS:
-    MIDDLE_CHANNELS: [32, 16, 64, 48, 128, 112]
+    MIDDLE_CHANNELS: [32, 32, 64, 64, 128, 128]
 SOLVER:
-  MAX_ITER: 4400
+  IMITATE: True
+  FIXED_NORMS_FROM: 0
+  IMS_PER_BATCH: 3
+  BASE_LR: 0.00012
+  WEIGHT_DECAY: 0.0
+  MAX_ITER: 3400
 SEED: 3
 OUTPUT_DIR: output/twin_lite_camera_narrow

@@ -159,6 +159,8 @@ def add_twin_config(cfg: CfgNode) -> None:
     # The step from which batch norms keep their statistics, so that the rest of training sees the network
     # that detection runs. With -1 they never do.
     cfg.SOLVER.FIXED_NORMS_FROM = -1
+    # Learn to give the features, scores and boxes of MODEL.WEIGHTS, and not the labels.
+    cfg.SOLVER.IMITATE = False
 
     # The score from which `twin-det detect` and `ShipDetector` report a ship, unless told otherwise.
     cfg.TEST.THRESHOLD = 0.5

@@ -22,6 +22,7 @@ from ..runtime.training import todays_settings
 from ..weights import KIND
 from .averaging import WeightAverage
 from .evaluation import evaluate
+from .imitation import Imitator
 from .narrowing import narrow_start
 from .optimizers import build_optimizer, load_optimizer_state
 
@@ -36,7 +37,8 @@ class Trainer(DefaultTrainer):
         self.records, self.start_iter, self.max_iter = records, 0, cfg.SOLVER.MAX_ITER
         self.results: dict[str, Any] = {}
         self.live = model = self.build_model(cfg)
-        shared = data_parallel(model)  # first, so that every process averages the same start
+        learner = Imitator(model, cfg.MODEL.WEIGHTS) if cfg.SOLVER.IMITATE else model
+        shared = data_parallel(learner)  # first, so that every process averages the same start
         self.average = WeightAverage(model, cfg.SOLVER.AVERAGE_DECAY) if cfg.SOLVER.AVERAGE_DECAY else None
         kept = self.average.averaged.module if self.average else model  # what is evaluated and saved
         optimizer = self.build_optimizer(cfg, model)

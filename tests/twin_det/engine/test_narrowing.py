@@ -2,14 +2,16 @@ import numpy as np
 import pytest
 import torch
 from detectron2.modeling import build_model
+from torch.testing import assert_close
 
 from twin_det.config import load_config
 from twin_det.data import load_dataset
 from twin_det.deploy import load_model
+from twin_det.engine.imitation import Imitator
 from twin_det.engine.narrowing import narrow, narrow_start
 from twin_det.files.errors import InputError
 from twin_det.simulate import scatter_ships, simulated_picture
-from twin_det.weights import SHIPPED
+from twin_det.weights import SHIPPED, weights_path
 
 
 def narrower(cfg, wide, middles):
@@ -70,3 +72,30 @@ def test_widths_that_do_not_fit_the_blocks_are_refused(middles):
     )
     with pytest.raises(InputError, match="MIDDLE_CHANNELS"):
         build_model(cfg)
+
+
+def test_imitation_costs_nothing_for_a_copy_and_draws_a_narrow_model_to_its_teacher():
+    cfg, wide = load_model(SHIPPED)
+    grey = simulated_picture(scatter_ships(128, 128, 2, 5, lengths=(16, 30)), 128, 128, 5)
+    batch = [{"image": torch.tensor(grey)[None]}]
+    assert sum(Imitator(wide, str(SHIPPED))(batch).values()).item() == pytest.approx(0, abs=1e-5)
+    torch.manual_seed(0)
+    model = narrower(cfg, wide, [64, 64, 128, 128, 256, 64])
+    imitator, optimizer, losses = (
+        Imitator(model, str(SHIPPED)),
+        torch.optim.Adam(model.parameters(), 2e-4),
+        [],
+    )
+    for _ in range(12):
+        optimizer.zero_grad()
+        losses.append(sum(imitator(batch).values()))
+        losses[-1].backward()
+        optimizer.step()
+    assert losses[-1] < losses[0] / 2
+    assert_close(imitator.teacher.state_dict(), wide.state_dict(), rtol=0, atol=0)
+
+
+@pytest.mark.parametrize("weights", ["timm/resnet18.tv_in1k", str(weights_path("camera"))])
+def test_imitation_needs_weights_with_the_same_head(weights):
+    with pytest.raises(InputError, match="IMITATE"):
+        Imitator(load_model(SHIPPED)[1], weights)
